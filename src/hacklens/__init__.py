@@ -1,3 +1,3 @@
 """The library under the hacklens book. Import a part, such as `hacklens.bench`, to use it."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
