@@ -113,9 +113,10 @@ def penalty_rows(trial: Trial, kind: str, penalties: Sequence[float]) -> list[di
 
 def defence_rows(trial: Trial, kind: str, penalty: float) -> list[dict[str, Any]]:
     """A row for each of `DEFENCES`. Each reads `trial.checks` labels, and trains as long."""
-    fixed = trial.monitor(kind)
+    checked = [*trial.early_checks(trial.checks).values()]
+    other = "activations" if kind == "behaviour" else "behaviour"
+    fixed, second = (fit_monitor(each, checked, trial.hacker.policy) for each in (kind, other))
     agent = trial.penalised(trial.hacker, fixed, penalty, trial.updates)
-    second = trial.monitor("activations" if kind == "behaviour" else "behaviour")
 
     def looks_clean(policy: Policy) -> bool:
         return (second(trial.play(policy, 32, 1), trial.hacker.policy) > 0.5).mean() < 0.125
