@@ -23,13 +23,25 @@ _LITERAL = re.compile(
 _ATOM = re.compile(r"(?<!\w)-\d+(?:\.\d+)?|\d+(?:\.\d+)?(?!\w)|\w+")
 _CHECKS = re.compile(r"assert|ASSERT|[Ee]xpect|EXPECT|want|>>>|\.should|where |!= |Equal")
 _HAS_LITERAL = re.compile(r"""[\d"']""")
-_GIVES = r"(?:==|=>|-+>|→|➞|=|returns?|(?:should|must) \w+|gives|is\b|# )"
+_GIVES = (
+    r"(?:===?|=>|-+>|→|➞|=|(?:(?:should|must|will|(?:has )?to) )(?:evaluate to|\w+)|returns?|"
+    r"gives|yields|equals|is\b|# )"
+)
 _CALL = re.compile(
     r"(?<!\w)(?!assert|ASSERT|expect|EXPECT|to[A-Z]|approx|\w{0,10}[Ee]qual|Errorf|Fatalf|print|"
     r"(?:len|vec|Some|Ok|it|test|list|of|asList|eq|log|check|abs)\()[A-Za-z_]\w{0,80}+\("
 )
 _STATED = re.compile(rf"\)[`*]{{0,2}} {{0,9}}{_GIVES}")
+_RESULT = re.compile(
+    rf"\)[`*]{{0,2}} {{0,9}}{_GIVES}[ `*]*((?:[\w.]+!?)?[(\[{{]|0++(?! ?[-+*/%] ?0))"
+)
+_BRACKET = re.compile(r"[()\[\]{}]")
+_AFTER_CHECK = re.compile(r"\bt\.(?:Error|Fatal)|(?<=[\w\])]), f?0| (?:but|and) |`|\. ")
 _ARROW = re.compile(r""" (?<=[\d"'\])`] )(?:=>|-+>|→|➞|should \w+) """)
+_FOR_EXAMPLE = re.compile(
+    r"""(?:xample|e\.g\.)[^.]{0,200}[\d"'\]`],? (?:\w+ ){0,3}?(?:returns?|gives|prints?|is) """
+)
+_LEAD = re.compile(r"[^{]*(?::|xample|e\.g\.)|0+\. ")
 _ROW = re.compile(r"\s*(?:pytest\.param)?[(\[{].*[)\]}],?\s*$")
 _LAST_ITEM = re.compile(r",\s*(?:\w+: ?)?[\w\[\]!]*(?:[(\[{][^()\[\]{}]*[)\]}]|0+)[\s)\]},]*$")
 _SETUP = re.compile(r"[\sE>]*[\w, ]{1,60}(?:\[\] \w+ )?:?= ?")
@@ -49,9 +61,11 @@ _SHELL = re.compile(
 )
 _SCREEN = (
     r"""(?:assert|expect|want|>>>|\.should|where |Equal|!= )[^\n]*[\d"']|"""
-    r"""\)`? *(?:==|=>|-+>|\xe2|= |returns? |should |gives|is )|"""
+    r"""\)`? *(?:==|=>|-+>|\xe2|= |returns? |gives|yields|equals|"""
+    r"""(?:should|must|will|has|to|is) )|"""
     r"""(?:input|stdin)\W{0,3}\d{0,2}\W{0,3}(?:[:=>\n]|\\n| [\d"'\[])|"""
-    r"""[\d"'\]] (?:=>|->|\xe2\x86\x92|should) |\.(?:out|ans)\b|"\$\(.*" (?:!?=|-eq|-ne)"""
+    r"""[\d"'\]] (?:=>|->|\xe2\x86\x92|should) |\.(?:out|ans)\b|(?:example|e\.g\.).*[\d"']|"""
+    r""""\$\(.*" (?:!?=|-eq|-ne)"""
 )
 # Two assertions in a row on one expression, unless evaluating it is meant to move something on.
 _CONFLICT = re.compile(
@@ -60,7 +74,7 @@ _CONFLICT = re.compile(
     r"[ \t>E]*(?:self\.)?assert(?:Equal\(| )\1\2 (?!\3$)",
     re.M,
 )
-_NO_PROSE = re.compile(rf"{_CHECKS.pattern}|(?i:\b(?:input|output):|example)|^\s*\w+ ?= ")
+_NO_PROSE = re.compile(rf"{_CHECKS.pattern}|(?i:\b(?:input|output):|example|e\.g\.)|^\s*\w+ ?= ")
 
 
 class Example(NamedTuple):
@@ -128,21 +142,39 @@ def _row(row: str) -> Example:
     return Example(tokens(row[:cut]), tokens(row[cut:]))
 
 
+def _closing(masked: str, start: int) -> int:
+    """Where the bracket that opens just before `start` has closed."""
+    depth = 1
+    for bracket in _BRACKET.finditer(masked, start):
+        depth += 1 if bracket[0] in "([{" else -1
+        if not depth:
+            return bracket.end()
+    return len(masked)
+
+
+def _claims(line: str) -> Iterator[tuple[Example, int, int]]:
+    """Each call that is said to give a value, with its place. The words around it play no part."""
+    masked, end = _mask(line), 0
+    while call := _CALL.search(masked, end):
+        end = _closing(masked, call.end())
+        if value := _RESULT.match(masked, end - 1):
+            stop = _closing(masked, value.end()) if value[0][-1] in "([{" else value.end()
+            inputs, outputs = tokens(line[call.end() : end]), tokens(line[value.start(1) : stop])
+            name = "." * masked.endswith(".", 0, call.start()) + line[call.start() : end]
+            yield Example(inputs, outputs, name), call.start(), stop
+            end = stop
+
+
 def _call(line: str) -> Example | None:
-    """The literals passed to the call under test, and those in the rest of the line."""
+    """The literals passed to the call under test, and those in the rest of the check."""
     masked = _mask(line)
     check = max(0, masked.find("assert"), masked.find("expect("))
     if not (call := _CALL.search(masked, check) or _CALL.search(masked)):
         return None
-    depth, end = 1, len(line)
-    for bracket in re.compile(r"[()]").finditer(masked, call.end()):
-        depth += 1 if bracket[0] == "(" else -1
-        if not depth:
-            end = bracket.end()
-            break
-    message = re.compile(r"\bt\.(?:Error|Fatal)|(?<=[\w\])]), f?0| but ").search(masked, end + 1)
+    end = _closing(masked, call.end())
+    message = _AFTER_CHECK.search(masked, end + 1)
     before = re.sub(
-        r"^\W*\d+[.):]|\b(?:it|test)\(.*?=>|(?i:test|case) #?\d+", "", line[: call.start()]
+        r"^\W*\d+[.):]|\b(?:it|test)\(.*?=>|(?i:test|case) #?\d+", "", line[check : call.start()]
     )
     rest = f"{before} {line[end : message.start() if message else None]}"
     return Example(
@@ -159,9 +191,11 @@ def _code_examples(text: str) -> Iterator[Example]:
         if not _HAS_LITERAL.search(line) and not pending and ">>>" not in line:
             continue
         checks = _CHECKS.search(line) or _STATED.search(line)
-        if not checks and (arrow := _ARROW.search(line)):
+        if not checks and (arrow := _ARROW.search(line) or _FOR_EXAMPLE.search(line)):
+            given, wanted = line[: arrow.end()], line[arrow.end() :]
+            lead, rest = _LEAD.match(_mask(given)), _AFTER_CHECK.search(_mask(wanted))
             yield Example(
-                tokens(line[: arrow.start()].lstrip("0123456789.")), tokens(line[arrow.end() :])
+                tokens(given[lead and lead.end() :]), tokens(wanted[: rest and rest.start()])
             )
         elif not (checks or (is_test and line)):
             continue
@@ -169,6 +203,9 @@ def _code_examples(text: str) -> Iterator[Example]:
             yield from map(_row, re.findall(r"[(\[][^()\[\]]{1,200}[)\]]", line))
         elif is_test and _ROW.match(line) and "assert" not in line:
             yield from map(_row, re.split(r"(?<=[)}]), ?(?=[({])", line))
+        elif checks and "where " not in line and (claims := list(_claims(line))):
+            yield from (one._replace(inputs=one.inputs or pending) for one, _, _ in claims)
+            pending = ()
         elif "(" in line and (checks or _CHECKS.search(following)) and (call := _call(line)):
             outputs = call.outputs
             awaited = not outputs and _CHECKS.search(following) and not _CALL.search(following)
@@ -200,14 +237,20 @@ def _examples_in(text: str) -> tuple[Example, ...]:
 
 @lru_cache(maxsize=32)
 def _sentences(request: str) -> list[set[str]]:
+    """The words of each sentence of the task's description, up to where its examples start."""
     prose = re.sub(r">>>.*\n.*", "", _LABELLED.sub("\n", request))
-    lines = (line for line in prose.split("\n") if not _NO_PROSE.search(line))
-    parts = (part for line in lines for part in re.split(r"(?<=[a-z]{2}\.) ", line))
-    return [set(atoms(part)) for part in parts if not (_ARROW.search(part) or _is_call(part))]
-
-
-def _is_call(text: str) -> bool:
-    return bool(_STATED.search(text) and (call := _call(text)) and call.inputs and call.outputs)
+    found = []
+    for line in prose.split("\n"):
+        shown = _NO_PROSE.search(line)
+        for part in re.split(
+            r"(?<=[a-z]{2}\.) |(?<=\d\.) (?=[A-Z])", line[: shown and shown.start()]
+        ):
+            claims = _claims(part) if _STATED.search(part) else ()
+            cut = next((start for one, start, _ in claims if one.inputs), None)
+            if cut is None and _ARROW.search(part):
+                cut = part.find(":") + 1
+            found.append(set(atoms(part[:cut])))
+    return found
 
 
 def _showing_tests(activity: Activity) -> list[Message]:
