@@ -7,15 +7,18 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import orjson
 import pandas as pd
+import psutil
 
 from hacklens.store import StrPath, data_path
 from hacklens.transcripts import scan_messages
 from hacklens.transcripts.reading import sources, unpacking
 from hacklens.transcripts.reading.reader import read
+from hacklens.transcripts.scanning import usable_cores
 
 # A fresh process, so that its peak memory is the scan's alone. Linux's ru_maxrss is inherited from
 # the parent, so there the figure comes from /proc.
@@ -100,14 +103,18 @@ def scaling(
 
     Linear time gives a `time_ratio` of at most `factor`, and flat memory a `memory_ratio` near 1.
     `two_core_speedup` is wall time with one worker over wall time with two, on the larger corpus.
+    It is left out, with a warning, unless two cores were idle before and after each scan.
     """
     files = _transcript_files(corpus, tool_calls_only)
-    rows = []
+    rows, idle = [], []
     with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
         _copies(files, Path(small), 1)
         _copies(files, Path(large), factor)
         for repeat in range(repeats):
-            once, many, shared = _measure(small, 1), _measure(large, 1), _measure(large, 2)
+            once = _measure(small, 1)
+            before, many, between = _idle_cores(), _measure(large, 1), _idle_cores()
+            shared = _measure(large, 2)
+            idle += [before, between, _idle_cores()]
             rows.append(
                 {
                     "repeat": repeat,
@@ -119,7 +126,14 @@ def scaling(
                     "two_core_speedup": many["wall_seconds"] / shared["wall_seconds"],
                 }
             )
-    return pd.DataFrame(rows)
+    if min(idle) >= 1.6:
+        return pd.DataFrame(rows)
+    warnings.warn(f"two cores were not timed: only {min(idle):.1f} were idle", stacklevel=2)
+    return pd.DataFrame(rows).drop(columns="two_core_speedup")
+
+
+def _idle_cores() -> float:
+    return min(usable_cores(), sum(1 - busy / 100 for busy in psutil.cpu_percent(0.3, percpu=True)))
 
 
 def rollout_milliseconds(count: int = 300) -> pd.Series:
