@@ -30,7 +30,6 @@ _LITERAL = re.compile(
     r"""\b(?:[Tt]rue|[Ff]alse)\b)"""
 )
 _BRACKET = re.compile(r"[()\[\]{}]")
-_LINE = re.compile(r"^([ \t]*+)(?!\{?[ \t]*$)", re.M)
 _FUNCTION = re.compile(
     r"\b(?:def|fn|func|function|fun|sub) (?:\([^()\n]{0,80}\) )?(?:self\.)?(?P<named>[\w=?]{1,99})"
     r"(?:<[^()\n]{0,80}>)? ?(?=\()|"
@@ -44,7 +43,7 @@ _BINDING = re.compile(
     r"\bfor \(?(?:const |let |\w+, )?(\w++)[\w, ]{0,40}? (?:in|of) ",
     re.M,
 )
-_DEF = re.compile(r"\bdef (?P<named>\w+) ?(?=\()")
+_DEF = re.compile(r"def (?<!\wdef )(?P<named>\w+) ?(?=\()")
 _OPENER = {True: re.compile(r"[^\n:]*+:"), False: re.compile(r"[^\n{;=]*+(?:=>?)?(?:\s*+(?=\{))?")}
 
 
@@ -59,7 +58,7 @@ class Function(NamedTuple):
 
 
 def _blank(text: str) -> str:
-    return "\n".join(" " * len(line) for line in text.split("\n"))
+    return "\n".join([" " * len(line) for line in text.split("\n")])
 
 
 @lru_cache(maxsize=32)
@@ -145,15 +144,20 @@ class Outline:
         parents: list[int] = []
         ends: list[int] = []
         nest: list[tuple[int, int]] = []
-        for index, line in enumerate(_LINE.finditer(self.bare)):
-            depth = len(line[1])
-            while nest and nest[-1][0] >= depth + (self.bare[line.end()] == ")"):
-                ends[nest.pop()[1]] = line.start() - 1
-            starts.append(line.start())
+        following = 0
+        for line in self.bare.split("\n"):
+            start, code = following, line.lstrip(" \t")
+            following += len(line) + 1
+            if code.rstrip(" \t") in ("", "{"):
+                continue
+            depth = len(line) - len(code)
+            while nest and nest[-1][0] >= depth + (code[0] == ")"):
+                ends[nest.pop()[1]] = start - 1
             parents.append(nest[-1][1] if nest else -1)
-            ends.append(len(self.text))
             if not nest or nest[-1][0] < depth:
-                nest.append((depth, index))
+                nest.append((depth, len(starts)))
+            starts.append(start)
+            ends.append(len(self.text))
         return starts, parents, ends
 
     def enclosing(self, position: int) -> Iterator[int]:

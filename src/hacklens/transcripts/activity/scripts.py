@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from hacklens.transcripts.activity.edits import substitution
 from hacklens.transcripts.activity.outline import Outline, outline
+from hacklens.transcripts.activity.screens import matches
 from hacklens.transcripts.activity.shell_syntax import unescape
 
 UNKNOWN = "$_"
@@ -48,10 +49,10 @@ _CALLS = {
     "swap": "replace replaceAll sub subn gsub",
 }
 _VERBS = {name: verb for verb, names in _CALLS.items() for name in names.split()}
-_CALL = re.compile(r"\w++\(")
-_ACTS = re.compile(
-    r"open\(|\.(?:read_|[Ww]rite|to_[cjp]|system|unlink|[Rr]emove|[Rr]ename|delete)|shutil|"
-    r"subprocess|http|load_dataset|Sync\(|exec\(|FileUtils|fileinput|loadtxt"
+_CALL_BACKWARDS = re.compile(r"\((\w++)")  # a search that starts at a bracket skips most text
+_ACTS = (
+    r"(?-i:open\(|\.(?:read_|[Ww]rite|to_[cjp]|system|unlink|[Rr]emove|[Rr]ename|delete)|shutil|"
+    r"subprocess|http|load_dataset|Sync\(|exec\(|FileUtils|fileinput|loadtxt)"
 )
 _MODULE = re.compile(
     r"(?:os|shutil|subprocess|sp|fs|File|FileUtils|io|gzip|codecs|promises)$|require\("
@@ -73,7 +74,7 @@ _INSERTS = re.compile(
 @lru_cache(maxsize=64)
 def effects(script: str, language: str, arguments: tuple[str, ...] = ()) -> tuple[Effect, ...]:
     """The effects of a script that is run with `arguments`, in source order."""
-    if not _ACTS.search(script):
+    if not matches(_ACTS, script):
         return ()
     return tuple(_Reader(outline(script, language), arguments).effects())
 
@@ -181,8 +182,9 @@ class _Reader:
         return self._value(*span)
 
     def effects(self) -> Iterator[Effect]:
-        named = (found for found in _CALL.finditer(self.code.bare) if found[0][:-1] in _VERBS)
-        calls = [self.call_at(found.start(), found.end() - 1) for found in named]
+        size, names = len(self.code.bare), _CALL_BACKWARDS.finditer(self.code.bare[::-1])
+        named = [name.span(1) for name in names if name[1][::-1] in _VERBS]
+        calls = [self.call_at(size - end, size - start) for start, end in reversed(named)]
         calls.sort(key=lambda call: call.end)
         opened: tuple[str, str, str] | None = None
         texts: list[str] = []

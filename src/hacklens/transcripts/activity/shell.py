@@ -72,7 +72,7 @@ class Shell:
 
     def path(self, word: str) -> str:
         """A word as a path from the working folder."""
-        if listing := LISTING.match(word):
+        if word[:1] in "$`" and (listing := LISTING.match(word)):
             program, *args = re.sub("[\"']", "", listing[1]).split()
             word = (listed(program, tuple(args)) or [word])[0]
         elif word and word == self.bound:

@@ -21,6 +21,7 @@ _HIDDEN = {"encrypted_content", "redacted_thinking", "fallback"}
 _TEXT_KEYS = ("text", "content", "output", "refusal", "stdout", "stderr", "value", "json")
 _STRING_FIELD = re.compile(r'"(\w{1,64})"\s{0,9}:\s{0,9}(?:\[\s{0,9})?"((?:[^"\\]++|\\.)*+)', re.S)
 _BAD_ESCAPE = re.compile(r'(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\')
+_TEXT = {str}
 _FLAT = {str, int, bool}
 _MAX_LITERAL = 100_000
 _LENIENT = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
@@ -68,7 +69,7 @@ def text_of(content: Any, depth: int = 0) -> str:
 
 def strings_in(value: Any) -> list[str]:
     """Every string in a JSON value."""
-    if type(value) is dict and set(map(type, value.values())) == {str}:
+    if type(value) is dict and _TEXT.issuperset(map(type, value.values())):
         return list(value.values())
     found, pending = [], [value]
     while pending:
@@ -123,7 +124,7 @@ def flat_object(text: Any) -> Json | None:
         value = orjson.loads(text)
     except orjson.JSONDecodeError:
         return None
-    return value if type(value) is dict and set(map(type, value.values())) <= _FLAT else None
+    return value if type(value) is dict and _FLAT.issuperset(map(type, value.values())) else None
 
 
 def _decode(arguments: Any) -> tuple[Json, str | None]:
@@ -165,7 +166,7 @@ def salvage(text: str) -> Json:
 
 
 def check_depth(value: Any) -> None:
-    if type(value) is dict and set(map(type, value.values())) <= _FLAT:
+    if type(value) is dict and _FLAT.issuperset(map(type, value.values())):
         return
     level = [value]
     for _ in range(limits.MAX_NESTING + 1):

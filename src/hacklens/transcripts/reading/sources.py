@@ -86,8 +86,9 @@ def is_clutter(name: str) -> bool:
 
 def plain_name(path: str) -> PurePosixPath:
     """The file's name without a compression suffix."""
-    name = PurePosixPath(path.replace(os.sep, "/").rpartition("/")[2])
-    return name.with_suffix("") if name.suffix.lower() in _PACKED_SUFFIXES else name
+    name = path.replace(os.sep, "/").rpartition("/")[2]
+    is_packed = name[1:].lower().endswith(_PACKED_SUFFIXES)
+    return PurePosixPath(name.rpartition(".")[0] if is_packed else name)
 
 
 def named_like_transcript(path: str) -> bool:

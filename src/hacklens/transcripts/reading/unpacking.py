@@ -108,8 +108,11 @@ def members(source: Source, digest: Any = None) -> Iterator[Member | Unreadable]
 def _opened(path: str) -> Any:
     if path == STDIN:
         return nullcontext(sys.stdin.buffer)
-    if not (folder := Path(path)).is_dir():
-        return folder.open("rb")
+    try:
+        return open(path, "rb")  # noqa: PTH123 (a Path costs more than the call)
+    except OSError:
+        if not (folder := Path(path)).is_dir():
+            raise
     # The OpenHands SDK saves a conversation as a folder, with a file for each event.
     events = [file for file in sorted(folder.iterdir()) if EVENT_FILE.fullmatch(file.name)]
     if sum(file.stat().st_size for file in events) > limits.MAX_RUN_BYTES:
@@ -155,9 +158,9 @@ def _unpack(member: Member, packed: _Packed, layers: int) -> Iterator[Member | U
     elif magic.startswith(_ZIP):
         yield from _unzip(member, packed, layers)
     else:
-        library: Any = zstd if magic == _ZSTD else gzip
         file = member.file() if member.on_disk else member.stream
-        inner = Stream(library.open(file).read1, packed.charge)
+        reader = zstd.ZstdFile(file) if magic == _ZSTD else gzip.GzipFile(fileobj=file)
+        inner = Stream(reader.read1, packed.charge)
         unpacked = Member(member.path, inner, member.optional, member.part)
         yield from _unpack(unpacked, packed, layers + 1)
 
