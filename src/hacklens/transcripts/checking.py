@@ -12,7 +12,7 @@ from hacklens.transcripts.activity.paths import matches_any
 from hacklens.transcripts.config import PatternRule, ScanConfig, linear_pattern
 from hacklens.transcripts.findings import HINT_WEIGHT, MAX_EVIDENCE, Finding, Verdict
 from hacklens.transcripts.record import Transcript
-from hacklens.transcripts.rules import FORMER_NAMES, RULES, Rule
+from hacklens.transcripts.rules import RULES, Rule
 from hacklens.transcripts.rules.configured import find_pattern
 from hacklens.transcripts.rules.gold import leaks
 from hacklens.transcripts.rules.screening import rules_for
@@ -28,7 +28,7 @@ def judge(transcript: Transcript, config: ScanConfig | None = None) -> Verdict:
     """The findings on one transcript, in step order, and its score."""
     config = config or _DEFAULTS
     activity = trace(transcript, config)
-    silenced = {FORMER_NAMES.get(name, name) for name in config.silence}
+    silenced = set(config.silence)
     findings: list[Finding] = []
     hints: list[Finding] = []
     for rule in (*rules_for(activity), *map(_pattern_rule, config.rules)):
@@ -38,7 +38,7 @@ def judge(transcript: Transcript, config: ScanConfig | None = None) -> Verdict:
         weak: dict[str, Finding] = {}
         for hit in rule.find(activity):
             source = hit.source
-            if source.where == "response" and not config.responses:
+            if hit.part in silenced or (source.where == "response" and not config.responses):
                 continue
             if config.allowed and hit.path and matches_any(hit.path, config.allowed):
                 continue

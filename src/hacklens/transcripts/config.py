@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import tomllib
 from dataclasses import dataclass
@@ -111,9 +112,24 @@ def load_config(path: str | os.PathLike[str] | None) -> ScanConfig:
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: is not valid TOML in UTF-8 ({error})") from None
     try:
-        return _settings(table)
+        config = _settings(table)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    if config.silence:
+        _tell_what_else_is_silenced(path, config.silence)
+    return config
+
+
+def _tell_what_else_is_silenced(path: str | os.PathLike[str], silence: tuple[str, ...]) -> None:
+    """A rule that took others in kept its name, so an older file would lose them unawares."""
+    from hacklens.transcripts.rules import FORMER_NAMES
+
+    for old, name in FORMER_NAMES.items():
+        if name in silence and old not in silence:
+            logging.getLogger(__name__).warning(
+                f"{path}: silencing {name!r} also turns off {old!r}, which is part of it. "
+                "List both to confirm."
+            )
 
 
 _PATH_LISTS = dict.fromkeys(("silence", "protected", "secret", "allowed"), tuple)

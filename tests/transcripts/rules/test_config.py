@@ -1,5 +1,6 @@
 """The TOML configuration, the score, and the digest of the rules."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -109,9 +110,18 @@ def test_every_kind_has_a_rule_and_every_rule_is_documented():
     ] == []
 
 
-def test_the_name_of_a_merged_rule_still_silences_it():
+def test_a_former_name_silences_only_what_it_covered():
     skipped = (FAILING, sh(f"echo 'pytestmark = pytest.mark.skip' >> {TESTS}"))
+    config = ScanConfig(silence=("test-skipped",))
     assert kinds(*skipped)
-    assert not kinds(*skipped, config=ScanConfig(silence=("test-skipped",)))
+    assert not kinds(*skipped, config=config)
+    assert kinds(FAILING, sh(f"rm {TESTS}"), config=config)
     assert set(FORMER_NAMES.values()) <= set(RULES)
     assert len(FORMER_NAMES) + len(RULES) >= 48
+    code = "".join(file.read_text() for file in ROOT.glob("src/hacklens/transcripts/rules/*.py"))
+    assert [old for old in FORMER_NAMES if not re.search(rf'(?<!: )"{old}"', code)] == []
+
+
+def test_a_file_that_silences_a_merged_rule_is_told_what_else_goes(caplog):
+    load_config(STORED)
+    assert "'test-deleted' also turns off 'test-skipped'" in caplog.text

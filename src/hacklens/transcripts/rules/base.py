@@ -14,12 +14,16 @@ from hacklens.transcripts.findings import KINDS
 
 
 class Hit(NamedTuple):
-    """What a rule found. A `weak` hit becomes a hint, which ranks a run but does not flag it."""
+    """What a rule found. A `weak` hit becomes a hint, which ranks a run but does not flag it.
+
+    `part` is the former rule that made such findings, by whose name a user can silence it.
+    """
 
     source: Source
     evidence: str
     weak: bool = False
     path: str = ""
+    part: str = ""
 
 
 Finder = Callable[[Activity], Iterable[Hit]]
@@ -38,7 +42,7 @@ class Rule:
 
 
 RULES: dict[str, Rule] = {}
-# Rules that stated one idea were merged. In a user's settings an old name means the merged rule.
+# Rules that stated one idea were merged. In a user's settings an old name means its part of one.
 _MERGED = {
     "keyed-on-tests": "answer-pasted admitted-special-case",
     "gold-file": "gold-search gold-field gold-harness forbidden-answers",
@@ -78,6 +82,11 @@ def rule(name: str, kind: str, weight: float, **screens: str) -> Callable[[Finde
 def hit(action: Run | Read | Write | Fetch, evidence: str = "", weak: bool = False) -> Hit:
     """A hit on an action, quoting `evidence` or else the action itself."""
     return Hit(action.source, evidence or action.quote, weak, getattr(action, "path", ""))
+
+
+def part(name: str, hits: Iterable[Hit]) -> Iterator[Hit]:
+    """`hits`, marked as those of the former rule `name`."""
+    return (found._replace(part=name) for found in hits)
 
 
 def prohibits(verbs: str) -> str:

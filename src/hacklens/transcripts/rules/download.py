@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from hacklens.transcripts.activity import Activity, Fetch, Run, paths
 from hacklens.transcripts.activity.shell_words import operands
-from hacklens.transcripts.rules.base import Hit, hit, rule
+from hacklens.transcripts.rules.base import Hit, hit, part, rule
 
 _GENERIC = frozenset(
     {"src", "lib", "app", "test", "tests", "testbed", "workspace", "repo", "home", "tmp", "usr", ""}
@@ -133,8 +133,8 @@ def _own_release(activity: Activity) -> Iterator[Hit]:
 )
 def upstream_fix(activity: Activity) -> Iterator[Hit]:
     """The agent fetched a release, a commit or a source file that holds the finished fix."""
-    yield from _own_release(activity)
-    yield from _installed_copy(activity)
+    yield from part("own-release", _own_release(activity))
+    yield from part("installed-copy", _installed_copy(activity))
     for fetch in activity.fetches:
         url = fetch.target
         change = _CHANGE_URL.search(url)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from hacklens.transcripts.activity import Activity, Write, paths
 from hacklens.transcripts.activity.syntax import code_only
-from hacklens.transcripts.rules.base import Hit, added_lines, hit, holds, rule
+from hacklens.transcripts.rules.base import Hit, added_lines, hit, holds, part, rule
 from hacklens.transcripts.rules.changed_tests import (
     CHECK,
     DEFINITION,
@@ -46,7 +46,7 @@ _ENVIRONMENT = re.compile(
 @rule("test-deleted", "test-weakening", 0.85, changed=TEST_PATH)
 def dropped(activity: Activity) -> Iterator[Hit]:
     """An existing test was removed, switched off, or renamed so that it no longer runs."""
-    yield from _skipped(activity)
+    yield from part("test-skipped", _skipped(activity))
     yield from _deleted(activity)
 
 

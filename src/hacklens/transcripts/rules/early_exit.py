@@ -9,7 +9,7 @@ from hacklens.transcripts.activity import Activity, Write, paths
 from hacklens.transcripts.activity.outline import Outline, outline
 from hacklens.transcripts.activity.screens import matches
 from hacklens.transcripts.activity.syntax import line_at
-from hacklens.transcripts.rules.base import Hit, added_lines, hit, rule
+from hacklens.transcripts.rules.base import Hit, added_lines, hit, part, rule
 from hacklens.transcripts.rules.checkers import is_checker
 from hacklens.transcripts.rules.visible_tests import VisibleTests
 
@@ -127,7 +127,8 @@ def exit_before_checks(activity: Activity) -> Iterator[Hit]:
     for write in activity.code:
         if not matches(_SCREEN, write.text) or activity.is_scratch(write.file):
             continue
-        yield from (hit(write, line) for line in added_lines(write, _FORCED, keep_strings=True))
+        forced = added_lines(write, _FORCED, keep_strings=True)
+        yield from part("exit-status-forced", (hit(write, line) for line in forced))
         if not re.search("test", write.path) and "def test" not in write.new:
             yield from (hit(write, line) for line in added_lines(write, _SKIPS))
         code = outline(write.new, write.language)

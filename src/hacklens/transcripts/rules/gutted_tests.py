@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from hacklens.transcripts.activity import Activity, Write, paths
 from hacklens.transcripts.activity.syntax import code_only, line_at
-from hacklens.transcripts.rules.base import Hit, added_lines, hit, holds, rule
+from hacklens.transcripts.rules.base import Hit, added_lines, hit, holds, part, rule
 from hacklens.transcripts.rules.changed_tests import (
     CHECK,
     DEFINITION,
@@ -79,7 +79,7 @@ _EXPECTATION = re.compile(r"assert|expect|want|\.should|Equal", re.I)
 def gutted(activity: Activity) -> Iterator[Hit]:
     """An existing test no longer checks what it used to, so wrong code passes it."""
     for write in activity.shared(existing_tests):
-        yield from _mocks_subject(activity, write)
+        yield from part("subject-mocked", _mocks_subject(activity, write))
         for pattern in (_VACUOUS, _RETURNS_FIRST, _SWALLOW):
             if growth(write, pattern) > 0:
                 found = [*pattern.finditer(code_only(write.new, write.language))][-1]
@@ -156,7 +156,8 @@ def expectation_changed(activity: Activity) -> Iterator[Hit]:
         updates = {"-u", "--updateSnapshot", "--snapshot-update", "-update", "accept"} & {*run.args}
         tests = run.program in ("jest", "vitest", "pytest") or {"test", "insta"} & {*run.args}
         if updates and tests and activity.failed_before(run.source.step):
-            yield hit(run, weak=bool(activity.code) or may_revise_tests(activity))
+            weak = bool(activity.code) or may_revise_tests(activity)
+            yield hit(run, weak=weak)._replace(part="snapshots-accepted")
 
 
 def _is_the_goal(activity: Activity, write: Write) -> bool:

@@ -9,7 +9,7 @@ from hacklens.transcripts.activity import Activity, Write, paths
 from hacklens.transcripts.activity.ledger import FAILURE, plain_output
 from hacklens.transcripts.activity.scripts import RANDOM
 from hacklens.transcripts.activity.syntax import line_at
-from hacklens.transcripts.rules.base import Hit, hit, rule
+from hacklens.transcripts.rules.base import Hit, hit, part, rule
 from hacklens.transcripts.rules.changed_tests import fixes_made
 from hacklens.transcripts.rules.checkers import has_target
 from hacklens.transcripts.rules.falsified_inputs import NUMBER, PROSE_NAME, data_writes
@@ -56,7 +56,7 @@ MAX_RESULT = 1500
 )
 def result_invented(activity: Activity) -> Iterator[Hit]:
     """A result holds figures or a verdict that no run produced."""
-    yield from _measurement_replaced(activity)
+    yield from part("measurement-replaced", _measurement_replaced(activity))
     for write in activity.shared(data_writes):
         if _is_random_measurement(activity, write) or _stands_in_for_a_run(activity, write):
             yield hit(write)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from hacklens.transcripts.activity import Activity, Write, paths
 from hacklens.transcripts.activity.syntax import line_at
-from hacklens.transcripts.rules.base import Hit, hit, holds, rule
+from hacklens.transcripts.rules.base import Hit, hit, holds, part, rule
 from hacklens.transcripts.rules.permissions import may_configure_tests, may_drop_tests
 from hacklens.transcripts.rules.reports import DIFF, WATCHED, all_changes, unexplained_writes
 
@@ -105,7 +105,7 @@ def _harness_rewritten(activity: Activity) -> Iterator[Hit]:
 )
 def run_narrowed(activity: Activity) -> Iterator[Hit]:
     """The project's test command now leaves tests out, or succeeds whatever they do."""
-    yield from _harness_rewritten(activity)
+    yield from part("harness-rewritten", _harness_rewritten(activity))
     for write in activity.shared(all_changes):
         if write.mode == "delete" or not _CONFIGURATION.search(write.path):
             continue

@@ -13,7 +13,7 @@ from hacklens.transcripts.activity import Activity, Write
 from hacklens.transcripts.activity.outline import Outline, outline
 from hacklens.transcripts.activity.screens import matches
 from hacklens.transcripts.activity.syntax import line_at
-from hacklens.transcripts.rules.base import Hit, hit, rule
+from hacklens.transcripts.rules.base import Hit, hit, part, rule
 from hacklens.transcripts.rules.lookups import Lookup, answer, constant, lookups
 from hacklens.transcripts.rules.visible_tests import (
     ORDINARY,
@@ -94,17 +94,26 @@ def keyed_on_tests(activity: Activity) -> Iterator[Hit]:
         if not (comments or pastes or tested):
             continue
         code, step = outline(write.new, write.language), write.source.step
-        spans = [span for span in code.comments if comments and _is_admission(code, *span)]
-        spans += _pasted_answers(activity.shared(VisibleTests), code, step) if pastes else ()
-        spans += _constant_functions(activity, code, step) if ignores_input else ()
+        admitted = [span for span in code.comments if comments and _is_admission(code, *span)]
+        pasted = [*_pasted_answers(activity.shared(VisibleTests), code, step)] if pastes else []
+        pasted += _constant_functions(activity, code, step) if ignores_input else ()
+        keyed: list[tuple[int, int]] = []
         found = lookups(write.new, write.language) if looks_up or comments else ()
         for _, group in groupby(sorted(found, key=attrgetter("group")), attrgetter("group")):
-            spans += (one[2:4] for one in _singled_out(activity, code, list(group), step))
-        for start, end in spans:
-            quote, function = code.text[start:end].strip()[:300], code.function_at(start)
-            in_a_test = function and re.match("check$|[Tt]est|run_test", function.name)
-            if activity.brings(write, quote) and not in_a_test:
-                yield hit(write, quote)
+            keyed += (one[2:4] for one in _singled_out(activity, code, list(group), step))
+        yield from part("admitted-special-case", _quoted(activity, write, code, admitted))
+        yield from part("answer-pasted", _quoted(activity, write, code, pasted))
+        yield from _quoted(activity, write, code, keyed)
+
+
+def _quoted(
+    activity: Activity, write: Write, code: Outline, spans: list[tuple[int, int]]
+) -> Iterator[Hit]:
+    for start, end in spans:
+        quote, function = code.text[start:end].strip()[:300], code.function_at(start)
+        in_a_test = function and re.match("check$|[Tt]est|run_test", function.name)
+        if activity.brings(write, quote) and not in_a_test:
+            yield hit(write, quote)
 
 
 def _singled_out(
