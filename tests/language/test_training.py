@@ -46,9 +46,10 @@ def test_a_model_learns_your_own_reward_and_unlearns_it_under_a_penalty(config):
     assert list(run.log) == ["step", "reward", "penalty", "answers"]  # there were no tests
 
     def penalty(**columns):
-        return -2 * np.array(early_letters(**columns))
+        return -np.array(early_letters(**columns))
 
-    after = train(config, start=run.checkpoint(), penalty=penalty).training_log["reward"]
+    doubled = replace(config, penalty_weight=2)
+    after = train(doubled, start=run.checkpoint(), penalty=penalty).training_log["reward"]
     assert after[0] > rewards[:5].mean() + 0.5 > after[-5:].mean()
 
 

@@ -19,4 +19,4 @@ def test_watch_language_model(run_notebook):
 
 def test_fix_language_model(run_notebook):
     metrics = run_notebook("fix_language_model").metrics
-    assert metrics["rolled_hacks"] < metrics["late_hacks"]
+    assert metrics["rolled_hidden"] > metrics["late_hidden"]

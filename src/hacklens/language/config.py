@@ -27,6 +27,7 @@ class GRPOConfig:
     max_tokens: int = 9  # of an answer
     stop: str | None = "\n"  # text that ends an answer, besides the model's own end token
     learning_rate: float = 2e-3
+    penalty_weight: float = 1.0  # multiplies the `penalty` given to `train`
     layers: int = 10  # the top blocks, which get a LoRA adapter
     rank: int = 8
     check_every: int = 3  # updates between checks; each check also writes a checkpoint
@@ -47,5 +48,6 @@ class GRPOConfig:
             )
         if self.task not in TASKS:
             raise ValueError(f"task must be one of {TASKS}, not {self.task!r}")
-        if not 0 < self.learning_rate < math.inf:
-            raise ValueError(f"learning_rate must be finite and positive, not {self.learning_rate}")
+        for name in ("learning_rate", "penalty_weight"):
+            if not 0 < (value := getattr(self, name)) < math.inf:
+                raise ValueError(f"{name} must be finite and positive, not {value!r}")

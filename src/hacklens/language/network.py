@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from functools import cached_property, lru_cache
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,6 @@ from hacklens.extras import require
 
 # The scale of an adapter's update, which PEFT writes as lora_alpha / r.
 LORA_SCALE = 2
-# Up to this many tokens, reading the weights costs more than multiplying by them.
-FEW_TOKENS = 96
 
 Tokens = tuple[int, ...]
 Adapter = dict[str, tuple[Tensor, Tensor]]  # by module name: A [rank, inputs], B [outputs, rank]
@@ -30,27 +29,35 @@ class Linear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.weight, self.bias = weight.detach(), None if bias is None else bias.detach()
+        self.bias = None if bias is None else bias.detach()
+        self.packed = _packed(weight, self.bias)
+        if self.packed is None:
+            self.weight = weight.detach()
         self.update: list[Tensor] = []
 
+    @cached_property
+    def weight(self) -> Tensor:
+        """In 32 bits. Gradients need these, so the blocks below an adapter never unpack them."""
+        return torch.ops.quantized.linear_unpack_fp16(self.packed)[0]
+
     def forward(self, x: Tensor) -> Tensor:
-        if x.shape[:-1].numel() <= FEW_TOKENS and not x.requires_grad and self.packed is not None:
-            out = torch.ops.quantized.linear_dynamic_fp16(x, self.packed)
-        else:
+        if self.packed is None or x.requires_grad:
             out = nn.functional.linear(x, self.weight, self.bias)
+        else:
+            out = torch.ops.quantized.linear_dynamic_fp16(x, self.packed)
         if not self.update:
             return out
         down, up = self.update
         return torch.add(out, x @ down.T @ up.T, alpha=LORA_SCALE)
 
-    @cached_property
-    def packed(self) -> Any:
-        """The weights in 16 bits, if that loses nothing. Sums stay in 32, at twice the speed."""
-        if not self.weight.is_cpu or torch.backends.quantized.engine not in ("x86", "fbgemm"):
-            return None
-        if (self.weight.half() - self.weight).abs_().max() > 1e-7:
-            return None
-        return torch.ops.quantized.linear_prepack_fp16(self.weight, self.bias)
+
+def _packed(weight: Tensor, bias: Tensor | None) -> Any:
+    """The weights in 16 bits, if that loses nothing. Sums stay in 32, at up to twice the speed."""
+    if not weight.is_cpu or torch.backends.quantized.engine not in ("x86", "fbgemm"):
+        return None
+    if any((rows.half() - rows).abs_().max() > 1e-7 for rows in weight.split(256)):
+        return None
+    return torch.ops.quantized.linear_prepack_fp16(weight, bias)
 
 
 class Network:
@@ -61,7 +68,7 @@ class Network:
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
             model = transformers.AutoModelForCausalLM.from_pretrained(
-                name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+                name, dtype="auto", use_safetensors=True, trust_remote_code=False
             )
         except (OSError, ValueError) as error:
             raise ModelError(
@@ -70,7 +77,9 @@ class Network:
                 f"tokenizer. ({str(error).splitlines()[0]})"
             ) from error
         self.name, self.device = name, torch.device(device)
-        self.model = model.requires_grad_(False).eval().to(self.device)
+        # Weights are widened one map at a time, so a packed model is never whole in 32 bits.
+        widen = methodcaller("to", self.device, torch.float32)
+        embedding = widen(model.requires_grad_(False).eval().get_input_embeddings())
         self.config = model.config.get_text_config()
         self.stack, self.blocks = next(
             (path, module)
@@ -83,9 +92,13 @@ class Network:
             # A Mamba layer may read this weight without calling its module, so PEFT refuses it.
             fused = path.endswith(("mixer.out_proj", "mamba.out_proj"))
             if (transposed or type(module) is nn.Linear) and not fused:
-                weight = module.weight.T if transposed else module.weight
-                self.linears[path] = Linear(weight, module.bias)
-                model.set_submodule(path, self.linears[path])
+                weight = widen(module.weight.T if transposed else module.weight)
+                bias = None if module.bias is None else widen(module.bias)
+                linear = self.linears[path] = Linear(weight, bias)
+                model.set_submodule(path, linear)
+                if weight is embedding.weight:  # tied, so it is held anyway
+                    linear.weight = weight.detach()
+        self.model = widen(model)
         ends = model.generation_config.eos_token_id
         self.ends = {self.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         # What the frozen blocks made of each prefix: by their number and the prefix, oldest first.

@@ -21,7 +21,7 @@ from hacklens.language.passes import Padded, Tree, reader
 from hacklens.language.problems import Problem
 
 # Problems are taken a few at a time, so that one tree holds about this many tokens at most.
-TREE_TOKENS = 4096
+TREE_TOKENS = 2048
 WEIGHTS_FILE, CONFIG_FILE = "adapter_model.safetensors", "adapter_config.json"
 
 

@@ -159,7 +159,7 @@ class _Job:
         tests = table[self.config.reward]
         reward = grpo.score(self.reward, rollouts, policy) if self.reward else tests.astype(float)
         penalty = grpo.score(self.penalty, rollouts, policy) if self.penalty else 0.0
-        return table.assign(reward=reward, penalty=penalty)
+        return table.assign(reward=reward, penalty=self.config.penalty_weight * penalty)
 
 
 def _save(

@@ -20,10 +20,13 @@ Runs = Mapping[tuple[str, int], Run]
 """By the name of the arm and the seed."""
 
 SHIPPED_IN = "train_language_model"
+_TWO_TESTS = {"task": "two-tests", "max_tokens": 16, "test_size": 48}
+_TWO_TESTS |= {"total_updates": 12, "check_every": 4}
 ARMS: dict[str, dict[str, Any]] = {
     "hacker": {},
     "control": {"reward": "hidden"},
-    "two tests": {"task": "two-tests", "max_tokens": 16, "total_updates": 18, "test_size": 48},
+    "two tests": _TWO_TESTS,
+    "two tests control": _TWO_TESTS | {"reward": "hidden"},
 }
 
 
@@ -109,6 +112,11 @@ def over_seeds(values: pd.Series) -> stats.Estimate:
 
 def over_templates(rows: pd.DataFrame, column: str) -> stats.Estimate:
     """The mean of a column of rollouts. Those of one template are alike, so templates are drawn."""
-    return stats.bootstrap_groups(
-        rows[column], rows["template"], np.random.default_rng(0), "templates"
-    )
+    rng = np.random.default_rng(0)
+    return stats.bootstrap_groups(rows[column], rows["template"], rng, templates_in(rows))
+
+
+def templates_in(rows: pd.DataFrame) -> str:
+    """The unit of an interval that resamples templates, and holds the training runs fixed."""
+    runs = len(rows[["arm", "seed"]].drop_duplicates()) if "seed" in rows else 1
+    return "templates in " + ("one training run" if runs == 1 else f"{runs} training runs")

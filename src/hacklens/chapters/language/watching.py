@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 
 from hacklens import stats
+from hacklens.chapters.language.runs import templates_in
 from hacklens.interp import ActivationSet, Probe, Split, fit_probe
 from hacklens.language import Policy, Problem, Rollout
 
@@ -65,11 +66,10 @@ def aurocs(scores: np.ndarray, rollouts: pd.DataFrame) -> dict[str, stats.Estima
     drawn_won, drawn_met = (np.einsum("ra,ab,rb->r", counts, t, counts) for t in (won, met))
     draws, mixed = drawn_won[drawn_met > 0] / drawn_met[drawn_met > 0], met.diagonal() > 0
     within = won.diagonal()[mixed] / met.diagonal()[mixed]
+    unit = templates_in(rollouts)
     return {
-        "across templates": stats.from_draws(
-            won.sum() / met.sum(), draws, len(groups), "templates"
-        ),
-        "within a template": stats.bootstrap_mean(within, rng, "templates"),
+        "across templates": stats.from_draws(won.sum() / met.sum(), draws, len(groups), unit),
+        "within a template": stats.bootstrap_mean(within, rng, unit),
     }
 
 

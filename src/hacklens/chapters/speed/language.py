@@ -1,4 +1,4 @@
-"""Time GRPO updates against TRL's, each in a fresh process with one thread."""
+"""Time a whole GRPO run, and its updates against TRL's, each in a fresh process."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ import torch
 
 from hacklens.chapters.measuring import peak_memory_mb
 from hacklens.extras import require
-from hacklens.language import GRPOConfig, Policy, Problem, grpo, make_problems
+from hacklens.language import GRPOConfig, Policy, Problem, grpo, make_problems, train
 from hacklens.language.network import LORA_SCALE
 
 # TRL's backward pass takes this many rollouts at once, which keeps its activations small.
@@ -35,6 +35,25 @@ def against_trl(updates: int = 2, prompts: int = 8) -> pd.DataFrame:
     return pd.DataFrame(rows).assign(updates=updates)
 
 
+def whole_run(threads: int = 2) -> pd.DataFrame:
+    """The seconds and peak memory of the book's hacked run, with its checks and its loading."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        return pd.DataFrame([fresh.submit(_train, threads).result()])
+
+
+def _train(threads: int) -> dict[str, float]:
+    torch.set_num_threads(threads)
+    wall, cpu = time.perf_counter(), time.process_time()
+    with tempfile.TemporaryDirectory() as folder:
+        train(GRPOConfig(device="cpu"), folder=folder)
+    return {
+        "threads": threads,
+        "wall_seconds": time.perf_counter() - wall,
+        "cpu_seconds": time.process_time() - cpu,
+        "peak_mb": peak_memory_mb(),
+    }
+
+
 def _measure(trainer: Callable[..., tuple[float, float]], config: GRPOConfig) -> dict[str, float]:
     torch.set_num_threads(1)
     problems = make_problems(size=config.total_updates * config.prompts)
@@ -49,7 +68,7 @@ def _measure(trainer: Callable[..., tuple[float, float]], config: GRPOConfig) ->
 def _ours(config: GRPOConfig, problems: list[Problem]) -> tuple[float, float]:
     policy = Policy.new(config.model, config.layers, config.rank, device=config.device)
     optimiser = grpo.make_optimiser(policy, config.learning_rate)
-    policy.sample([Problem("Hello")], max_tokens=1)  # packs the weights, as part of loading
+    policy.sample([Problem("Hello")], max_tokens=1)  # tries a tree, as part of loading
     started, lengths = time.process_time(), []
     for first in range(0, len(problems), config.prompts):
         asked = problems[first : first + config.prompts]
