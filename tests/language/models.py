@@ -19,7 +19,7 @@ ARCHITECTURES = {
 }
 
 
-def save_model(folder, architecture):
+def save_model(folder, architecture, dtype=torch.float32):
     letters = ["<end>", *string.printable]
     vocabulary = {letter: number for number, letter in enumerate(letters)}
     by_letter = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, []))
@@ -36,7 +36,7 @@ def save_model(folder, architecture):
         **ARCHITECTURES[architecture],
     )
     torch.manual_seed(0)
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    transformers.AutoModelForCausalLM.from_config(config).to(dtype).save_pretrained(folder)
     return str(folder)
 
 

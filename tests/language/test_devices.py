@@ -1,4 +1,4 @@
-"""The meta device stands in for a GPU: its tensors refuse numpy, and here refuse CPU tensors too."""
+"""The meta device stands in for a GPU: its tensors refuse numpy, and here CPU tensors too."""
 
 import pytest
 import torch

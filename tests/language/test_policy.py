@@ -52,12 +52,19 @@ def test_the_real_model_matches_transformers(tmp_path):
     rollouts = ours.sample(make_problems(size=2)[1:], 2, max_tokens=4)
     assert isinstance(passes.reader(ours.network, 20, 1, 1), passes.Tree)
     assert_matches_peft(ours, rollouts, tmp_path, layer=25)
+    lowest = ours.network.linears["model.layers.0.mlp.up_proj"]
+    assert (lowest.packed is None) == ("weight" in vars(lowest))  # held once
 
 
 @pytest.mark.filterwarnings("ignore:fan_in_fan_out")
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_any_architecture_matches_transformers(architecture, tmp_path):
-    ours = disturbed(Policy.new(save_model(tmp_path / "model", architecture), layers=2, rank=2))
+@pytest.mark.parametrize(
+    ("architecture", "dtype"),
+    [*((name, torch.bfloat16) for name in ARCHITECTURES), ("gpt2", torch.float32)],
+    ids=str,
+)
+def test_any_architecture_matches_transformers(architecture, dtype, tmp_path):
+    model = save_model(tmp_path / "model", architecture, dtype)
+    ours = disturbed(Policy.new(model, layers=2, rank=2))
     rollouts = ours.sample(PROBLEMS, 3, max_tokens=5)
     assert isinstance(passes.reader(ours.network, 1, 1, 20), passes.Tree) == (architecture in TREES)
     assert_matches_peft(ours, rollouts, tmp_path, layer=2)
