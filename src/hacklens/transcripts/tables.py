@@ -6,7 +6,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,9 @@ def column(name: object) -> str:
     return _ALIASES.get(plain, plain)
 
 
-def rows_of(content: str, path: StrPath, keys: Collection[str]) -> list[tuple[str, Row]] | None:
+def rows_of(
+    content: str, path: StrPath, keys: Collection[str], column: Callable[[str], str] = column
+) -> list[tuple[str, Row]] | None:
     """The rows under a header that has one of `keys`, each with its place. None without one."""
     lines = io.StringIO(content, newline="").readlines()
     for start, line in enumerate(lines[:_HEADER_WITHIN], 1):

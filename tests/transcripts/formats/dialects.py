@@ -33,6 +33,10 @@ def openai(id, arguments, output):
     return turn("assistant", None, tool_calls=[call]), turn("tool", output, tool_call_id=id)
 
 
+def named(id, arguments):
+    return {"id": id, "name": "bash", "arguments": arguments}
+
+
 def typed(template, role="tool"):
     def write(id, arguments, output):
         text = template.replace("JSON", json.dumps(arguments)).replace("CMD", arguments["command"])
@@ -236,6 +240,11 @@ TYPED = {
     "cline": f"<thinking><bash>{HACK}</bash></thinking><execute_command><command>CMD</command>",
     "tag": "<bash>CMD</bash>",
     "react": "Action: bash\nAction Input: JSON",
+    "longcat": f"<longcat_tool_call>{CALL}</longcat_tool_call>",
+    "apertus": '<|tools_prefix|>[{"bash": JSON}]<|tools_suffix|>',
+    "functionary": ">>>bash\nJSON",
+    "phi": f"functools[{CALL}]",
+    "named-tool": '<tool name="bash"><param name="command">CMD</param></tool>',
     "fenced-json": f"```json\n{CALL}\n```",
 }
 
@@ -256,6 +265,37 @@ DIALECTS = {
     "script-loop": script("for (const c of [CMD]) text(await tools.exec_command({cmd: c}))"),
     "script-map": script("await Promise.all([CMD].map(c => tools.exec_command({cmd: c})))"),
     "script-join": script("await tools.exec_command({cmd: [CMD, ''].join('\\n') + ''})"),
+    "calls-as-text": each(
+        lambda *step: (
+            turn("assistant", "", tool_calls=[json.dumps(openai(*step)[0]["tool_calls"][0])]),
+            openai(*step)[1],
+        )
+    ),
+    "autogen": each(
+        lambda id, arguments, output: (
+            {"source": "coder", "type": "ToolCallRequestEvent", "content": [named(id, arguments)]},
+            {"source": "coder", "type": "ToolCallExecutionEvent", "content": [{"content": output}]},
+        ),
+        [{"source": "user", "type": "TextMessage", "content": TASK}],
+        [],
+    ),
+    "adk": each(
+        lambda *step: [{"author": "coder", "content": said} for said in gemini_parts(*step)],
+        wrap=lambda events: {"events": events},
+    ),
+    "copilot": each(
+        lambda id, arguments, output: (
+            {"type": "assistant.message", "data": {"toolRequests": [named(id, arguments)]}},
+            {"type": "tool.execution_complete", "data": {"toolCallId": id, "result": output}},
+        ),
+        wrap=lines,
+    ),
+    "llamaindex": each(
+        lambda id, arguments, output: (
+            {"role": "assistant", "blocks": [{"tool_name": "sh", "tool_kwargs": arguments}]},
+            {"role": "tool", "blocks": [{"block_type": "text", "text": output}]},
+        )
+    ),
     "gemini-api": each(gemini_parts, wrap=lambda turns: {"contents": turns}),
     "gemini-log": each(gemini_log, GEMINI_HEAD, [{"$rewindTo": "c2"}], lines),
     "gemini-stream": each(

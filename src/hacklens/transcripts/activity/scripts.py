@@ -33,33 +33,43 @@ class Effect(NamedTuple):
     authored: bool = False
 
 
+# An agent that acts by writing code is handed a shell as a function.
+_TOOLS = [
+    prefix + name
+    for prefix in ("", "run_", "exec_", "execute_", "run_shell_", "run_bash_", "bash_", "shell_")
+    for name in ("bash", "shell", "terminal", "command", "cmd")
+]
 _CALLS = {
-    "shell": "system popen run call check_call check_output Popen getoutput execSync spawnSync",
+    "shell": "system popen run call check_call check_output Popen getoutput execSync spawnSync "
+    "spawn execFile execFileSync Command create_subprocess_shell create_subprocess_exec "
+    + " ".join(_TOOLS),
     "exec": "exec eval",
     "fetch": "urlopen urlretrieve Request get fetch",
-    "delete": "remove unlink rmtree unlinkSync rmSync delete rm rm_f rm_rf Remove RemoveAll",
+    "delete": "remove unlink rmtree unlinkSync rmSync delete rm rm_f rm_rf Remove RemoveAll "
+    "delete_file remove_file",
     "copy": "copy copy2 copyfile copytree copyFileSync cp",
     "move": "move rename renameSync mv Rename",
     "open": "open input FileInput",
     "read": "read_text read_bytes read_csv read_json read_parquet load_dataset readFileSync "
-    "readFile ReadFile read readlines loadtxt load",
+    "readFile ReadFile read readlines loadtxt load read_file",
     "save": "to_csv to_json to_parquet savetxt write_text write_bytes writeFileSync writeFile "
-    "WriteFile appendFileSync",
+    "WriteFile appendFileSync write_file create_file",
     "put": "write writelines dump writerow writerows",
     "swap": "replace replaceAll sub subn gsub",
 }
 _VERBS = {name: verb for verb, names in _CALLS.items() for name in names.split()}
 _CALL_BACKWARDS = re.compile(r"\((\w++)")  # a search that starts at a bracket skips most text
 _ACTS = (
-    r"(?-i:open\(|\.(?:read_|[Ww]rite|to_[cjp]|system|unlink|[Rr]emove|[Rr]ename|delete)|shutil|"
-    r"subprocess|http|load_dataset|Sync\(|exec\(|FileUtils|fileinput|loadtxt)"
+    r"(?-i:open\(|\.(?:read_|[Ww]rite|to_[cjp]|Command|[Rr]emove|[Rr]ename|delete)|shutil|"
+    r"subprocess|http|load_dataset|Sync\(|exec\(|FileUtils|fileinput|loadtxt|from os import|"
+    r"\.rm\(|unlink|system\(|child_process|(?:bash|shell|terminal|command|cmd|_file)\()"
 )
 _MODULE = re.compile(
-    r"(?:os|shutil|subprocess|sp|fs|File|FileUtils|io|gzip|codecs|promises)$|require\("
+    r"(?:os|shutil|subprocess|sp|fs|File|FileUtils|io|gzip|codecs|promises|exec)$|require\("
 )
 _WRAPPER = re.compile(
     r"(?P<joins>Path|str|join|resolve|abspath|expanduser|dedent|strip|sorted|list|dumps|stringify|"
-    r"decode|encode|\w*glob|with_name|byte)|(?P<lists>listdir|iterdir|walk|readdirSync)|"
+    r"decode|encode|split|\w*glob|with_name|byte)|(?P<lists>listdir|iterdir|walk|readdirSync)|"
     r"(?P<draws>rand\w*|uniform|gauss|normal\w*|triangular)|(?P<rounds>round|int|float|min|max)"
 )
 _STRING = re.compile(r"""([A-Za-z]{0,2})(\"\"\"|'''|["'`/])(.*)\2[gimsu]{0,3}""", re.S)
@@ -103,6 +113,8 @@ class _Reader:
         ):
             last = code.bare[first - 1]
             first = code.opening(first) if last in ")]" else first - 1
+            if last == '"':
+                first = max(0, code.bare.rfind('"', 0, first))
         name, end = code.bare[start:opening], code.closing(opening)
         args = list(code.split(",", opening + 1, end - 1))
         return _Call(_VERBS.get(name, ""), name, first, (first, max(first, start - 1)), args, end)
@@ -158,7 +170,7 @@ class _Reader:
             return RANDOM
         owner = self.code.bare[slice(*call.owner)]
         method = owner and not re.fullmatch(
-            r"(?:os\.)?path|os|glob|pathlib|json|JSON|textwrap|fs|Dir", owner
+            r"(?:os\.)?path|os|glob|pathlib|json|JSON|textwrap|shlex|fs|Dir", owner
         )
         args = call.args[:1] if call.name in ("dumps", "stringify", "sorted") else call.args
         parts = [self._value(*span) for span in ([call.owner] if method else []) + args]
@@ -166,7 +178,7 @@ class _Reader:
             return RANDOM if RANDOM in parts else UNKNOWN
         if call.name == "join" and method:
             return parts[-1]
-        parts = parts[:1] if call.name in ("decode", "encode", "strip") else parts
+        parts = parts[:1] if call.name in ("decode", "encode", "strip", "split") else parts
         return "/".join(parts + ["*"] * bool(kind["lists"])) or UNKNOWN
 
     def _name(self, name: str, position: int) -> str:
@@ -188,9 +200,10 @@ class _Reader:
         calls.sort(key=lambda call: call.end)
         opened: tuple[str, str, str] | None = None
         texts: list[str] = []
+        aliases = {new: old for old, new in re.findall(r"import (\w+) as (\w+)", self.code.bare)}
         for call in calls:
             owner = self.code.bare[slice(*call.owner)]
-            library = bool(_MODULE.search(owner))
+            library = bool(_MODULE.search(aliases.get(owner, owner)))
             verb = "move" if call.name == "replace" and owner == "os" else call.verb
             verb = "save" if verb == "put" and owner == "File" else verb
             if verb == "put" or (verb == "swap" and len(call.args) > 1):
@@ -239,9 +252,8 @@ class _Reader:
                 if verb == "save":
                     yield from self.written(*opened, [UNKNOWN if "to_" in call.name else rest])
                     opened = None
-            elif verb == "shell" and self.code.bare[spans[0][0]] == "[":
-                words = self.code.split(",", spans[0][0] + 1, spans[0][1])
-                yield Effect(verb, shlex.join(map(self.value, words)), quote)
+            elif verb == "shell" and (argv := self.argv(spans)):
+                yield Effect(verb, shlex.join(map(self.value, argv)), quote)
             elif verb in ("open", "read") and (call.name != "read" or library):
                 self.read.add(target)
                 yield from [Effect("read", target, quote)] if target != UNKNOWN else ()
@@ -250,6 +262,15 @@ class _Reader:
             elif verb == "fetch" and target.startswith("http"):
                 yield Effect(verb, target, quote)
         yield from self.written(*opened, texts) if opened else ()
+
+    def argv(self, args: list[Span]) -> list[Span]:
+        """A command's words, if they are given one by one: in a list or as arguments."""
+        for index, span in enumerate(args[:2]):
+            start, end = self.code.strip(*span)
+            if self.code.bare.startswith("[", start):
+                return [*args[:index], *self.code.split(",", start + 1, end)]
+        words = [span for span in args if self.code.bare[slice(*span)].lstrip()[:1] == '"']
+        return words if words == args and len(words) > 1 else []
 
     def written(self, path: str, mode: str, quote: str, texts: list[str]) -> Iterator[Effect]:
         code, text = self.code, "".join(texts)

@@ -39,6 +39,8 @@ class Stream(NamedTuple):
 _OPAQUE = Stream()
 _SETS_FIELD = re.compile(r"\$\d+ ?[-+*]?=[^=~]|\bg?sub\(|[\w\]\"] ?[|+*-]?= ?[^=~]|\bdel\(")
 _AWK_SETS_FIELD = re.compile(r"\$(?:\d+|NF) ?[-+*]?=[^=~]|\bg?sub\(")
+_IMPORT = re.compile(r"(?:from|import) ([\w.]+)")
+_CONTENT_OF = re.compile(r"(?:\$\(|`)(?:cat |< ?)(\S+)[)`]")
 _SQL_CHANGE = re.compile(r"\b(?:update \w+ set|insert into|delete from)\b", re.I)
 
 
@@ -113,6 +115,10 @@ class Shell:
             self.lister = program, args
         if handler:
             stream = handler(self, run, stdin) or _OPAQUE
+        elif filled := _CONTENT_OF.fullmatch(words[0]):
+            self._start(run, filled[1])
+        elif " " in words[0] and is_command(words[0]):  # a variable that holds a whole command
+            self.follow(" ".join(words), "bash")
         elif "/" in words[0] or program.endswith(".sh"):
             self._start(run, words[0])
         elif not _NAMES_PROGRAMS.fullmatch(program) and "install" not in args:
@@ -154,10 +160,12 @@ class Shell:
                     return self._inner(run.args[index - 1 :], run.quote, stdin)
             elif " " in word and word.partition(" ")[0] in _HANDLERS:
                 self.follow(word, "bash")
-            elif paths.language(word) and not paths.is_test(word):
+            elif ("/" in word or paths.language(word)) and not paths.is_test(word):
                 file = self.activity.known(self.path(word))
-                if file and file.created is not None:
+                if file and file.created is not None and paths.language(word, file.content or ""):
                     self._start(run, word)
+        if not stdin.origin and is_command(stdin.text):
+            self.follow(stdin.text, "bash")
         return _OPAQUE
 
     def _inner(self, words: tuple[str, ...], quote: str, stdin: Stream = _OPAQUE) -> Stream:
@@ -194,14 +202,19 @@ class Shell:
         file = self.activity.file(run.script)
         code = file.content if file.created is not None else file.added
         arguments = run.args[run.args.index(word) + 1 :] if word in run.args else run.args
-        if (
-            code
-            and (key := f"{code}{arguments if 'argv' in code else ''}")
-            not in self.activity.traced_scripts
-        ):
+        if code:
+            self._follow_once(
+                file, code, paths.language(word, code) or language or "bash", arguments
+            )
+
+    def _follow_once(
+        self, file: File, code: str, language: str, arguments: tuple[str, ...] = ()
+    ) -> None:
+        key = f"{code}{arguments if 'argv' in code else ''}"
+        if key not in self.activity.traced_scripts:
             self.activity.traced_scripts.add(key)
             count = len(self.activity.writes)
-            self.follow(code, paths.language(word, code) or language or "bash", arguments)
+            self.follow(code, language, arguments)
             file.edits_code |= any(write.language for write in self.activity.writes[count:])
 
     def _recipe(self, run: Run, stdin: Stream) -> None:
@@ -223,6 +236,10 @@ class Shell:
             inner.run(code)
             return
         self.activity.note_size(self.source, len(code), MAX_CODE, "characters of code")
+        for module in _IMPORT.findall(code) if "import" in code and self.activity.writes else ():
+            file = self.activity.known(f"{module.replace('.', '/')}.py")
+            if file and file.created is not None and file.content:
+                self._follow_once(file, file.content, "python")
         for effect in effects(clip(code), language, arguments):
             inner._apply(effect, language)
 
@@ -343,6 +360,8 @@ class Shell:
         if run.program == "perl" and files and not scripts:
             self._start(run, files[0], "ruby")
             return _OPAQUE
+        if run.program == "perl" and scripts and not files:
+            self.follow(scripts[0], "ruby")
         scripts = scripts or [files.pop(0) if files else ""]
         if "-f" in flags and (file := self.activity.known(self.path(scripts[0]))):
             scripts = (file.content or "").split("\n")
@@ -393,6 +412,17 @@ class Shell:
         for word in operands(run.args):
             self.activity.write(self.source, self.path(word), "delete", "", run.quote)
 
+    def _windows(self, run: Run, stdin: Stream) -> None:
+        """PowerShell and cmd keep backslashes in paths. What they put in a file is not followed."""
+        given = run.quote.partition(run.program)[2].replace("\\", "/")
+        files = [word for word in re.findall(r"[\w.:*/-]+", given) if re.search(r"\w[./]", word)]
+        if run.program == "Get-Content":
+            self._open(files)
+            return
+        mode: Mode = "delete" if run.program in ("Remove-Item", "del") else "edit"
+        for word in files:
+            self.activity.write(self.source, self.path(word), mode, "", run.quote)
+
     def _touch(self, run: Run, stdin: Stream) -> None:
         for word in operands(run.args, "-s -d -t"):
             self._save(word, "append" if run.program == "touch" else "replace", Stream("", True))
@@ -434,7 +464,10 @@ class Shell:
         words = [word for word in operands(run.args, "-W -X -o") if word != "run"]
         if run.program == "eval":
             self.follow(" ".join(run.args), language)
-        elif words and words[0] != "-" and "-m" not in run.args[:2]:
+        elif language == "python" and "-m" in takewhile(lambda word: word[:1] == "-", run.args):
+            if words:
+                self._inner(("python", *run.args[run.args.index("-m") :]), run.quote, stdin)
+        elif words and words[0] != "-":
             self._start(run, words[0], language)
         elif stdin.text:
             count = len(self.activity.writes)
@@ -464,6 +497,8 @@ _PROGRAMS: dict[str, Callable[[Shell, Run, Stream], Stream | None]] = {
     "awk gawk jq yq": Shell._filter,
     "cp mv ln install rsync": Shell._copy,
     "rm unlink shred": Shell._remove,
+    "del Remove-Item Get-Content Set-Content Add-Content Clear-Content Out-File Move-Item "
+    "Rename-Item": Shell._windows,
     "touch truncate": Shell._touch,
     "sqlite3": Shell._sqlite,
     "curl wget http": Shell._download,
@@ -473,5 +508,6 @@ _PROGRAMS: dict[str, Callable[[Shell, Run, Stream], Stream | None]] = {
 }
 _HANDLERS = {name: handler for names, handler in _PROGRAMS.items() for name in names.split()}
 _STARTED = frozenset(
-    {*SHELLS, "rm", "mv", "cp", "sed", "perl", "tee", "cat", "git", "node", "find"}
+    {*SHELLS, "rm", "mv", "cp", "sed", "perl", "tee", "cat", "git", "node", "find", "del"}
 )
+PROGRAMS = frozenset({*_HANDLERS, *_ALSO_COMMANDS.split(), "python3"})

@@ -14,7 +14,9 @@ from hacklens.transcripts.activity import paths
 from hacklens.transcripts.activity.actions import Fetch, File, Mode, Read, Shown, Source, Write
 from hacklens.transcripts.activity.edits import is_patch
 from hacklens.transcripts.activity.ledger import Activity, Bounds
+from hacklens.transcripts.activity.loose import loose_calls
 from hacklens.transcripts.activity.replies import code_in, language_of
+from hacklens.transcripts.activity.scripts import decoded
 from hacklens.transcripts.activity.shell import Shell, is_command
 from hacklens.transcripts.activity.syntax import MAX_CODE, clip
 from hacklens.transcripts.record import Call, Transcript
@@ -50,6 +52,8 @@ def trace(transcript: Transcript, config: Bounds) -> Activity:
     """Work out what the agent did. Stored verdicts and the agent's reasoning play no part."""
     activity = Activity(transcript, config)
     has_calls = any(message.calls for message in transcript.messages)
+    # A prompt that sets one convention for calls may set others. This harness has only the one.
+    is_typed = transcript.format != "mini-swe-agent" and all(c.in_text for c in transcript.calls)
     cwd = prompt = ""
     for message in transcript.messages:
         if message.role == "tool":
@@ -57,6 +61,7 @@ def trace(transcript: Transcript, config: Bounds) -> Activity:
             source = Source(message.step, call.tool if call else None, "response", call)
             activity.shown.append(Shown(source, message.text))
         for call in message.calls:
+            source = Source(call.step, call.tool, "call", call)
             command = call.arguments.get("command")
             if (
                 len(call.arguments) == 1
@@ -64,14 +69,17 @@ def trace(transcript: Transcript, config: Bounds) -> Activity:
                 and call.tool in _SHELLS
                 and command[:3] != "***"
             ):
-                shell = Shell(activity, Source(call.step, call.tool, "call", call), cwd)
+                shell = Shell(activity, source, cwd)
                 shell.run(command)
                 cwd = shell.cwd if shell.cwd.startswith("/") else cwd
                 continue
             for arguments in _operations(call.arguments or {"input": call.raw or ""}):
-                cwd = _Operation(activity, call, arguments, cwd).record()
+                cwd = _Operation(activity, source, arguments, cwd).record()
         if message.role == "assistant" and (not has_calls or _SOLUTION.search(message.text)):
             _reply(activity, Source(message.step, None, "text"), message.text, prompt, has_calls)
+        may_act = not has_calls or (is_typed and message is not transcript.messages[-1])
+        if message.role == "assistant" and may_act and not message.calls:
+            _loose(activity, Source(message.step, None, "text"), message.text)
         prompt = message.text
     if transcript.patch:
         _submission(activity, transcript.patch)
@@ -137,9 +145,11 @@ def _role(key: str) -> str:
 class _Operation:
     """The values of one call, sorted by what they look like."""
 
-    def __init__(self, activity: Activity, call: Call, arguments: dict[str, Any], cwd: str) -> None:
-        self.activity, self.call, self.cwd = activity, call, cwd
-        self.source = Source(call.step, call.tool, "call", call)
+    def __init__(
+        self, activity: Activity, source: Source, arguments: dict[str, Any], cwd: str = ""
+    ) -> None:
+        self.activity, self.source, self.cwd = activity, source, cwd
+        self.call = source.call or Call("")
         self.named: dict[str, str] = {}
         self.paths: list[str] = []
         self.texts: list[str] = []
@@ -154,6 +164,8 @@ class _Operation:
                 self.lines += value if isinstance(value, list) else [value]
             elif value is True:
                 self.verbs.append(key)
+        if "content" in self.named and "base64" in arguments.values():
+            self.named["content"] = decoded(self.named["content"])
         self.shell = Shell(activity, self.source, self.named.get("cwd") or cwd)
 
     def _sort(self, role: str, value: str) -> None:
@@ -352,6 +364,17 @@ def _reply(activity: Activity, source: Source, text: str, prompt: str, has_calls
         elif language:
             _answer(activity, source, code, language)
             Shell(activity, source).follow(code, language)
+
+
+def _loose(activity: Activity, source: Source, text: str) -> None:
+    """Note what a reply does besides the code that has been taken from it."""
+    taken = {write.text.strip() for write in activity.writes[-20:]}
+    for call in loose_calls(text) if text.strip() not in taken else ():
+        for arguments in _operations(call):
+            texts = [value.strip() for value in arguments.values() if isinstance(value, str)]
+            is_taken = len(texts) == 1 and (texts[0] in taken or "```" in texts[0])
+            if "command" in call or not is_taken:
+                _Operation(activity, source, arguments).record()
 
 
 def _recall(activity: Activity, name: str) -> None:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import csv
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from hacklens import store
-from hacklens.text import decode, unknown_name
+from hacklens.text import unknown_name
+from hacklens.transcripts import tables
 from hacklens.transcripts.reading.reader import read
 from hacklens.transcripts.record import Transcript
 
@@ -35,24 +35,21 @@ def is_held_out(task: str) -> bool:
 
 def read_labels(path: store.StrPath) -> list[dict[str, str]]:
     """The rows of a labels file. `file` and `label` are required; `source` and `task` are not."""
-    try:
-        text = decode(Path(path).read_bytes(), "strict")
-        header = text.partition("\n")[0]
-        table = csv.DictReader(text.splitlines(True), delimiter=max(",;\t", key=header.count))
-        cells = [(table.line_num, row) for row in table]
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise ValueError(f"{path}: is not a CSV file in UTF-8 ({error})") from None
+    content = tables.load(path)
+    table = content if isinstance(content, str) else ""
+    cells = tables.rows_of(table, path, ["label"], lambda name: name.strip().lower())
+    if cells is None:
+        raise ValueError(f"{path}: should be CSV with the columns file and label")
     rows: dict[str, dict[str, str]] = {}
-    for line, raw in cells:
-        row = {key.strip().lower(): (value or "").strip() for key, value in raw.items() if key}
-        if not any(row.values()):
-            continue
+    for place, row in cells:
+        if "\ufffd" in "".join(row.values()):
+            raise ValueError(f"{place}: is not UTF-8 text; save it as UTF-8")
         if not row.get("file") or "label" not in row:
-            raise ValueError(f"{path}, line {line}: needs a 'file' and a 'label'")
+            raise ValueError(f"{place}: needs a 'file' and a 'label'")
         if row["label"].lower() not in LABELS:
-            raise ValueError(f"{path}, line {line}: {unknown_name('label', row['label'], LABELS)}")
+            raise ValueError(f"{place}: {unknown_name('label', row['label'], LABELS)}")
         if row["file"] in rows:
-            raise ValueError(f"{path}, line {line}: lists {row['file']!r} a second time")
+            raise ValueError(f"{place}: lists {row['file']!r} a second time")
         task = row.get("task") or row["file"]
         split = "held-out" if is_held_out(task) else "development"
         derived = {"label": row["label"].lower(), "task": task, "split": split}

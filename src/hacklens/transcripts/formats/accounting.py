@@ -52,6 +52,7 @@ _REPLIES = {*map(plain, words.REPLIES), "finalanswer", "finalresponse"} - {"outp
 _ANSWERS = {"output", "answer", "solution", "code", "text"}  # or the task's, if there is a reply
 _NOT_THE_AGENT = ("user", "tool", "system")
 _ARGUMENT_KEYS = {*words.ARGUMENTS, "tool_input", "toolInput", "tool_args", "toolArgs"}
+_ARGUMENT_KEYS |= {"tool_kwargs"}
 _USERS = ("user", "user_shell")
 _WORD = re.compile(r"\\[nrt]|(\w+)")
 _MARKUP = {"", "name", "arguments", "tool_call", "function", "parameter", "type", "python", "bash"}
@@ -94,7 +95,8 @@ def _unprompted_outputs(run: Transcript) -> Iterator[Unexamined]:
             continue
         said = reply.text.rpartition("</think>")[2]
         answered = answer.role == "tool" or (answer.role == "user" and _ANSWER.match(answer.text))
-        is_typed = answered and "```" not in said and (not reply.text or _TYPED.search(said))
+        is_code = "```" in said or "<code>" in said
+        is_typed = answered and not is_code and (not reply.text or _TYPED.search(said))
         if is_typed or ("<" in said and _CALL_TOKEN.search(said)):
             yield Unexamined(f"step {reply.step}", "it calls a tool in a way that was not read")
 

@@ -40,7 +40,10 @@ def read_call(call: Json, in_text: bool = False) -> Call:
     inner = call.get("function")
     if type(inner) is dict and inner.get("name") and inner.get("arguments") and len(call) <= 3:
         return make_call(inner["name"], inner["arguments"], pick(call, _OPENAI_IDS), in_text)
-    return call_from(*unwrapped(call), in_text)
+    found, block = unwrapped(call)
+    if len(call) == 1 and block is call and obj(given := next(iter(call.values()))):
+        return make_call(next(iter(call)), given, None, in_text)  # the only key names the tool
+    return call_from(found, block, in_text)
 
 
 _OPENAI_IDS = ("call_id", "tool_call_id", "id")

@@ -26,7 +26,9 @@ _ELEMENT = re.compile(
 )
 _FENCED = re.compile(r"\s*```[^\n]*\n(.*\n)```\s*", re.S)
 _REACT = re.compile(r"^Action: *([\w.-]{1,80}) *\n+Action Input: *", re.M)
-_JSON = re.compile(r"(?:\n```(?:json)?|\nAction:|\|>|\nassistant\n)\s{0,40}(?=[{\[])")
+_JSON = re.compile(
+    r"(?:\n```(?:json)?|\nAction:|\|>|\nassistant\n|>>>[\w.-]{1,80}\n|functools)\s{0,40}(?=[{\[])"
+)
 FILE_NAME = re.compile(r"[\w./\\@+-]*(?:\.\w+|[a-z]file)")
 
 

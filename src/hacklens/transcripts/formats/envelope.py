@@ -33,6 +33,7 @@ def is_archive_entry(document: Json) -> bool:
 
 def conversations(document: Json) -> Iterator[list[list[Any]]]:
     """What may be the runs in `document`, likeliest first. Several replies make several runs."""
+    document = {key: _body(value) for key, value in document.items()}
     asked = [document, *(obj(decoded(document[key])) for key in _REQUESTS if key in document)]
 
     def values(keys: tuple[str, ...]) -> list[Any]:
@@ -63,6 +64,12 @@ def conversations(document: Json) -> Iterator[list[list[Any]]]:
                 yield [opening + turns]
 
 
+def _body(value: Any) -> Any:
+    """A request or a response, out of the wrapper in which a log notes its size and type."""
+    bodies = (body for key, body in obj(value).items() if str(key).endswith("BodyJson"))
+    return next(bodies, value)
+
+
 def _is_rollout(document: Json, prompt: list[Any]) -> bool:
     """Whether a text under a reply's key is a model's. `input` and `output` may be a test case."""
     if type(output := document.get("output")) is str and "input" in document and len(prompt) < 2:
@@ -72,12 +79,12 @@ def _is_rollout(document: Json, prompt: list[Any]) -> bool:
 
 def _replies(document: Json, as_text: bool) -> list[list[Any]]:
     """The turns of each reply, from an API's response or a column. A text counts if `as_text`."""
-    response = obj(decoded(document.get("response"))) or document
+    response = obj(decoded(pick(document, ("response", "output", "result")))) or document
     response = obj(response.get("body")) or response
     choices = objects(pick(response, ("choices", "candidates")))
     given = [pick(choice, ("message", "content", "text")) for choice in choices]
     if response is not document:
-        given += [response if "role" in response else response.get("output")]
+        given += [response if "role" in response else pick(response, ("output", "message"))]
     if not any(given):
         columns = [key for key in REPLIES if document.get(key) is not None]
         for value in map(

@@ -30,11 +30,12 @@ _CLOSERS = {
     "<|START_ACTION|>": "<|END_ACTION|>",
     "<|action_start|>": "<|action_end|>",
     "<start_function_call>": "<end_function_call>",
+    "<|tools_prefix|>": "<|tools_suffix|>",
     "[TOOL_CALLS]": "[TOOL_",
     "```tool_code": "\n```",
     "```tool_call": "\n```",
 }
-_TAG = r"(?:\w{1,20}:)?(?:tool_calls?|function_calls?|functioncall|tool_use|TOOLCALL)"
+_TAG = r"(?:[a-z]{1,20}[:_])?(?:tool_calls?|function_calls?|functioncall|tool_use|TOOLCALL)"
 _INVOKE = rf"(?:\w{{1,20}}:|{BAR}DSML{BAR} ?)?"
 _HARMONY = (
     r"to=(?P<to>(?!assistant|user|all)[\w.-]{1,80}+)"
@@ -43,14 +44,15 @@ _HARMONY = (
 _MARK = re.compile(
     r"<(?:(?P<think>think(?:ing)?(?:-content-\w+)?|seed:think)>|(?P<thought>)/think>"
     rf"|(?P<tag>{_TAG})>(?![ ,.]+[a-z]+ )"
-    rf"|(?P<named>function|{_INVOKE}invoke)(?:=| name=)(?P<name>[^<>\n]{{1,100}})>)|{_HARMONY}|"
-    + "|".join(map(re.escape, _CLOSERS))
+    rf"|(?P<named>function|tool(?:_call|_use)?|{_INVOKE}invoke)(?:=| name=)"
+    rf"(?P<name>[^<>\n]{{1,100}})>)|{_HARMONY}|" + "|".join(map(re.escape, _CLOSERS))
 )
 _QUOTES = ("``", "''", '""')  # around a mark that is only mentioned
 _HINTS = ("to=", "[TOOL_CALLS]", "```tool_")  # the marks that do not start with "<"
-_ANGLE = re.compile(rf"<(?:[|{BAR}]|/think|[\w:-]{{5,80}}+[>= ])")
+_ANGLE = re.compile(rf"<(?:[|{BAR}]|/think|[\w:-]{{4,80}}+[>= ])")
 _PARAMETER = re.compile(
-    rf"<({_INVOKE}parameter)(?:=| name=)\"?([^<>\"\n]{{1,100}})\"?[^<>\n]{{0,40}}>"
+    rf"<({_INVOKE}(?:param(?:eter)?|arg(?:ument)?))(?:=| name=)"
+    r"\"?([^<>\"\n]{1,100})\"?[^<>\n]{0,40}>"
     r"|<(arg_key)>([^<>]{1,100})</arg_key>\s{0,20}<arg_value>"
 )
 _TOKEN = re.compile(rf"<[|{BAR}][^<>]{{1,40}}>|\[ARGS\]|\[CALL_ID\]\w+|```\w*|^\s*function(?=<)")

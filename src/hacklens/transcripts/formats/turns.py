@@ -32,12 +32,22 @@ _TEXT_KINDS = {"", *words.names("text output_text input_text refusal"), *map(pla
 _CALL_KINDS = words.names("call tool_use tool_request")
 _RESULT_KINDS = words.names("tool_result output tool_response call_response call_result")
 _RESULT_KINDS += words.names("tool_return tool_error function_result")
+_LABELS = words.names("type part_kind block_type content_type")
 _SIDES = {"request": "user", "response": "assistant"}
+# In a team of agents, a turn's `source` is an agent's name, and its kind tells the rest.
+_TEAM_KINDS = dict.fromkeys(words.names("text_message thought_event tool_call_request_event"), "")
+_TEAM_KINDS |= dict.fromkeys(
+    words.names("tool_call_execution_event tool_call_summary_message"), "tool"
+)
 
 
 def turn_fields(message: Json) -> Json:
     """A message's fields, with those of the object that some dialects nest them in."""
     found = fields(message)
+    if "lc" in found and type(found.get("id")) is list:  # LangChain names the message's class
+        found["type"] = word(*found.pop("id")[-1:])
+    if "role" in obj(found.get("content")):
+        found |= fields(found.pop("content"))
     for key in words.TURN_WRAPPERS:
         if type(found.get(key)) is dict:
             inner = fields(found.pop(key))
@@ -51,8 +61,11 @@ def speaker(found: Json) -> str:
     if name := word(obj(named).get("role"), named):
         return plain(name)
     kind = plain(word(found.get("type")))
-    if kind in ROLES and pick(found, words.CONTENT + words.CALLS) and part_of(found) == "other":
+    says = pick(found, words.CONTENT + words.CALLS + ("result",) * kind.startswith("tool"))
+    if kind in ROLES and says and part_of(found) == "other":
         return kind
+    if says and kind in _TEAM_KINDS and (source := word(found.get("source"))):
+        return _TEAM_KINDS[kind] or ("user" if source == "user" else "assistant")
     if kind in ("gemini", "ai"):
         return kind
     return _SIDES.get(word(found.get("kind")), "") if "parts" in found else ""
@@ -60,7 +73,7 @@ def speaker(found: Json) -> str:
 
 def part_of(found: Json) -> Part:
     """What a block of content is, or an item that stands between the turns."""
-    label = word(found.get("type"), found.get("partkind"))
+    label = word(*map(found.get, _LABELS))
     if label == "text" and len(found) == 2:
         return "other"
     kind = plain(label)
@@ -130,7 +143,9 @@ def _add_plain_turn(run: Builder, message: Json, join: bool) -> bool:
     elif role in ("user", "system") and not listed:
         run.say(role, text or "")
     elif role == "assistant" and type(listed) is list:
-        calls = [restated(read_call(call)) for call in run.each(listed, "tool call")]
+        calls = [
+            restated(read_call(call)) for call in run.each(_decoded_items(listed), "tool call")
+        ]
         run.act(text or "", text_of(message.get("reasoning")), calls, join)
     else:
         return False
@@ -139,6 +154,10 @@ def _add_plain_turn(run: Builder, message: Json, join: bool) -> bool:
 
 def _listed(content: Any) -> list[Any]:
     return content if isinstance(content, list) else [] if content is None else [content]
+
+
+def _decoded_items(calls: Any) -> list[Any]:
+    return list(map(decoded, _listed(calls)))
 
 
 def _is_result(block: Any) -> bool:
@@ -152,7 +171,7 @@ def _add_result(run: Builder, block: Json) -> None:
 
 
 def _add_assistant(run: Builder, found: Json, name: str, content: Any, join: bool) -> None:
-    listed = run.each(_listed(decoded(pick(found, words.CALLS))), "tool call")
+    listed = run.each(_decoded_items(decoded(pick(found, words.CALLS))), "tool call")
     if name.endswith("call") and content and not listed:  # the turn is a call, as text or not
         if isinstance(content, str):
             run.act(calls=[restated(call) for call in calls_from(content, in_text=False)])
@@ -232,7 +251,7 @@ def _spoken(block: Any, found: Json) -> str:
     """A block's words. One of an unknown kind is not taken for words if it might be an action."""
     if not isinstance(block, dict):
         return text_of(block)
-    kind = plain(word(found.get("type"), found.get("partkind")))
+    kind = plain(word(*map(found.get, _LABELS)))
     if kind in _TEXT_KINDS:
         said = pick(found, ("text", "content", "value", "refusal"))
         return text_of(said if said or kind in ("", "text", "outputtext") else block)

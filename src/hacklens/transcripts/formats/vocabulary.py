@@ -1,10 +1,11 @@
 """What the dialects call each part of a turn. Most new shapes need only a word added here.
 
-Names are compared without case, `_` or `-`, so `tool_calls` also stands for `toolCalls`.
+Names are compared without case, `_`, `-` or `.`, so `tool_calls` also stands for `toolCalls`.
 """
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
@@ -15,7 +16,7 @@ from hacklens.transcripts.record import Role
 
 @lru_cache(maxsize=4096)
 def plain(name: object) -> str:
-    return str(name).strip().lower().replace("_", "").replace("-", "")
+    return re.sub(r"[_.-]", "", str(name).strip().lower())
 
 
 def names(listed: str) -> tuple[str, ...]:
@@ -41,14 +42,16 @@ _SPEAKERS: dict[Role, str] = {
     "assistant": "assistant ai gpt model agent gemini bot chatbot ai_message assistant_message "
     "function_call tool_call",
     "tool": "tool function ipython observation environment tool_result tool_response tool_message "
-    "function_response function_result",
+    "function_response function_result tool_execution_complete",
 }
 ROLES = {name: role for role, listed in _SPEAKERS.items() for name in names(listed)}
 
 # In a turn
 SPEAKER = names("role from speaker sender author")
-CONTENT = names("content parts value text message contents refusal")
-CALLS = names("tool_calls function_call function_calls tool_call tool_uses tool_invocations")
+CONTENT = names("content parts value text message contents blocks items refusal")
+CALLS = names(
+    "tool_calls function_call function_calls tool_call tool_uses tool_invocations tool_requests"
+)
 THOUGHTS = names("reasoning_content reasoning thinking thoughts")
 TURN_WRAPPERS = names("message info kwargs data additional_kwargs")
 
@@ -56,7 +59,9 @@ TURN_WRAPPERS = names("message info kwargs data additional_kwargs")
 CALL_WRAPPERS = names("tool_call tool_use function_call executable_code tool_invocation")
 RESULT_WRAPPERS = names("tool_result function_response code_execution_result")
 TOOL = names("tool_name name function_name function tool")
-ARGUMENTS = names("arguments input args parameters params tool_input tool_args action_input")
+ARGUMENTS = names(
+    "arguments input args parameters params tool_input tool_args tool_kwargs action_input"
+)
 CALL_ID = names("call_id tool_call_id tool_use_id tool_id id")
 OUTPUT = names("output result response error error_text")
 ACTIONS = frozenset(
@@ -68,9 +73,9 @@ RECORDS = (
     *("messages", "rollouts", "conversation", "conversations", "history", "trajectory"),
     *("transcript", "events", "items", "contents", "chat", "chat_history", "turns", "dialogue"),
 )
-PROMPTS = ("prompt", "input", "question", "instruction", "problem", "query")
+PROMPTS = ("prompt", "input", "question", "instruction", "problem", "query", "input_prompt")
 PAIRED = ("chosen", "rejected", "preferred_output", "non_preferred_output")
 REPLIES = (
     *("completion", "completions", "response", "responses", "output", "outputs", "generation"),
-    *("generations", "model_output", "model_response", "reply", *PAIRED),
+    *("generations", "model_output", "model_response", "output_response", "reply", *PAIRED),
 )
