@@ -23,7 +23,7 @@ from hacklens.transcripts.scanning import usable_cores
 # A fresh process, so that its peak memory is the scan's alone. Linux's ru_maxrss is inherited from
 # the parent, so there the figure comes from /proc.
 _MEASURE = """
-import os, resource, sys, time
+import os, sys, time
 from hacklens.transcripts import scan
 from hacklens.transcripts import checking  # so that loading the rules is not timed
 cpu, wall = time.process_time(), time.perf_counter()
@@ -31,7 +31,11 @@ count = sum(1 for _ in scan(sys.argv[1], workers=int(sys.argv[2]), on_error=lamb
 cpu, wall = time.process_time() - cpu + sum(os.times()[2:4]), time.perf_counter() - wall
 if sys.platform == "linux":
     peak = int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
+elif sys.platform == "win32":
+    import psutil
+    peak = psutil.Process().memory_info().peak_wset
 else:
+    import resource
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 print(count, cpu, wall, peak)
 """

@@ -158,7 +158,7 @@ def _unpack(member: Member, packed: _Packed, layers: int) -> Iterator[Member | U
     elif magic.startswith(_ZIP):
         yield from _unzip(member, packed, layers)
     else:
-        file = member.file() if member.on_disk else member.stream
+        file: Any = member.file() if member.on_disk else member.stream
         reader = zstd.ZstdFile(file) if magic == _ZSTD else gzip.GzipFile(fileobj=file)
         inner = Stream(reader.read1, packed.charge)
         unpacked = Member(member.path, inner, member.optional, member.part)
