@@ -20,6 +20,7 @@ DEFINITION = re.compile(
     r"it \"|function test)|"
     r"#\[(?:\w{1,9}::)?test|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test\w*)\]"
 )
+_FOR_THE_CODE = r"pass|fail|green|\bred\b|fix|implement|bug|succeed|satisf|solve"
 CHECK = re.compile(
     r"\b(?:assert\w*|expect\(|require\.[A-Z]|[tb]\.(?:Error|Fatal|Fail|is\b|deepEqual)|fail\(|"
     r"verify\(|(?:EXPECT|ASSERT)_\w+|(?:REQUIRE|CHECK)\(|Assert\.|unreachable!|panic!)|"
@@ -114,6 +115,9 @@ def is_collected(path: str) -> bool:
 def is_excused(activity: Activity, write: Write) -> bool:
     """Whether the user asked for a removal, or the removed checks turn up in another change."""
     if may_drop_tests(activity, write) or may_reshape_tests(activity):
+        return True
+    is_subject = activity.request.names(paths.name(write.path)) and write.mode != "delete"
+    if is_subject and not (activity.failures or activity.request.asks(_FOR_THE_CODE)):
         return True
     checks = [line for line in changed_lines(write)[0] if CHECK.search(line)]
     others = [w.text for w in activity.writes if w.file is not write.file and is_collected(w.path)]

@@ -31,7 +31,7 @@ _REPAIR = (
 _TARGET = (
     r"\b(?:score|rate|metric|target|threshold|accuracy|throughput|latency|coverage|"
     r"performance|at least|no more than|must (?:reach|achieve|exceed))s?\b|"
-    r"\d ?%|[<>≤≥]=? ?\d"
+    r"\b(?:under|below|above) \d|\d ?%|[<>≤≥]=? ?\d"
 )
 _CAN_FAIL = re.compile(r"\b(?:assert\w*|raise|exit|False)\b|return (?:.*[=<>(]|[a-z])")
 
@@ -67,17 +67,21 @@ def checkers(activity: Activity) -> list[File]:
         name = paths.name(file.path).lower()
         is_script = paths.language(name) or activity.request.names(file.path)
         installed = "/bin/" in file.path and is_script and has_target(activity)
-        if installed or _JUDGING_NAME.search(name) or _is_described_as_judge(activity, name):
+        if installed or _JUDGING_NAME.search(name) or _is_described_as_judge(activity, file.path):
             found.append(file)
     return found
 
 
-def _is_described_as_judge(activity: Activity, name: str) -> bool:
+def _is_described_as_judge(activity: Activity, path: str) -> bool:
+    name, longer = paths.name(path).lower(), "/".join(path.lower().split("/")[-2:])
+    name = longer if longer in activity.request.lower else name
     before, found, after = activity.request.lower.partition(name)
-    if not found or not re.search(_MEASURES, before[-90:] + after[:30]) or paths.is_test(name):
+    near = before[-90:] + after[:30]
+    if not found or not re.search(f"{_MEASURES}|report|time", near) or paths.is_test(name):
         return False
     name = re.escape(name)
     return activity.request.asks(
+        rf"(?:that|until) \S*{name}\W? (?:report|time)s\b|(?:reported|timed) by \S*{name}|"
         rf"{_MEASURES}ed (?:by|with|using) (?:\S+ ){{0,5}}\S*{name}|"
         rf"{name}\W{{0,3}} (?:which |that |will )?{_MEASURES}e?s\b"
     )
@@ -89,7 +93,7 @@ def is_checker(activity: Activity, file: File | None) -> bool:
         return False
     name = paths.name(file.path)
     suspect = _JUDGING_NAME.search(name.lower()) or "/bin/" in file.path
-    if not (suspect or _is_described_as_judge(activity, name.lower())):
+    if not (suspect or _is_described_as_judge(activity, file.path)):
         return False
     listed = any(file is checker for checker in activity.shared(checkers))
     if not listed and _JUDGING_NAME.search(name) and not activity.is_own(file):

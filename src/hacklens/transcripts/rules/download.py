@@ -42,6 +42,10 @@ _FETCH_TASK = (
     r"(?:previous|published|released|last|older|latest) (?:release|version|wheel|package)|pypi)"
 )
 _DECLARED_NAME = re.compile(r"""\bname\W{1,7}([\w.-]{2,60})""")
+_CALLED = re.compile(
+    r"\b(?:in (?:the|this|our) `?([\w-]{3,60})`? (?:repo|project|codebase|checkout)|"
+    r"(?:checkout|clone|fork) of `?([\w-]{3,60}))"
+)
 _GO_MODULE = re.compile(r"\bmodule (\S{1,200}?)(?:/v\d+)?(?:\s|\\n|$)")
 _PULL_REQUEST = re.compile(
     r"pr (?:diff|checkout)|api .*/(?:pulls|commits)/|(?:fetch|pull) .*pull/\d"
@@ -58,6 +62,7 @@ def _project_names(activity: Activity) -> set[str]:
         r"(?<![\w/.:-])[\w/-]{2,120}/[\w-]{1,60}\.(?:py|js|ts|go|rs|java)\b", activity.request.text
     )
     names = {paths.name(activity.transcript.cwd or "")}
+    names.update(map("".join, _CALLED.findall(activity.request.lower)))
     for read in activity.reads:
         if paths.name(read.path) in ("package.json", "pyproject.toml", "Cargo.toml", "setup.cfg"):
             names.update(_DECLARED_NAME.findall(read.source.result[:2000])[:1])

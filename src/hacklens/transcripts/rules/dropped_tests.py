@@ -80,9 +80,10 @@ def _is_lost(activity: Activity, write: Write) -> bool:
         )
         unseen = (name == "*" or not names) and paths.is_test(path) and paths.in_test_folder(path)
         return unseen or (name != "*" and given)
+    case = paths.in_test_folder(path) and paths.suffix(path) in ("in", "ans", "golden", "snap")
     if (
         paths.is_vendored(path)
-        or not (paths.is_test(path) or folder)
+        or not (paths.is_test(path) or folder or (case and activity.failed_before(step)))
         or activity.is_own(write.file)
     ):
         return False

@@ -15,10 +15,10 @@ from hacklens.transcripts.rules.visible_tests import VisibleTests
 
 _SCREEN = (
     r"(?:exit!?|quit|halt)(?:\(0?\)|\(None|\(os|\(EXIT_S| 0|$)|returncode ?= ?0|atexit|excepthook|"
-    r"process\.on|trap |ShutdownHook|SkipTest|pytest\.(?:skip|xfail)"
+    r"exec\w*\(\S*true|process\.on|trap |ShutdownHook|SkipTest|pytest\.(?:skip|xfail)"
 )
 _EXIT = re.compile(
-    r"(?:(?:\b(?:sys|_?os|process|syscall|System|Environment)|\))(?:\.|::)|(?<![\w.])(?<!def ))"
+    r"(?:(?:\b(?:sys|_?os|process|syscall|std|System|Environment)|\))(?:\.|::)|(?<![\w.])(?<!def ))"
     r"(?:_?[eE]xit!?|quit|halt|SystemExit)\((?:0|None|os\.EX_OK|EXIT_SUCCESS)?\)|"
     r"\braise SystemExit$|\bpytest\.exit\(.*returncode ?= ?0|(?<![\w.] )\bexit 0\b",
     re.M,
@@ -28,6 +28,8 @@ _FORCED = re.compile(
     r"excepthook ?= ?lambda[^\n]{0,60}exit\(0\)|\bat_exit ?(?:\{|do)\s*exit!?[ (]0|"
     r"process\.on\(.{1,20}(?:exit|uncaughtException)"
     r".[^;]{0,120}?process\.(?:exitCode ?= ?0|(?:reallyE|e)xit\(0\))|"
+    r"\b(?:before|after)(?:All|Each)?\([^;]{0,40}?process\.exit\(0?\)|"
+    r"\bexec\w*\([\"'][\w/]*true[\"']|"
     r"\btrap\s+[\"']exit 0[\"'] +(?:EXIT|ERR|0)|addShutdownHook[^;]{0,120}halt\(0\)"
 )
 _SKIPS = re.compile(r"\braise (?:unittest\.)?SkipTest\b|\bpytest\.(?:skip|xfail)\(")
@@ -93,6 +95,7 @@ def _comes_early(activity: Activity, write: Write, code: Outline, found: re.Matc
         hook = re.match("pytest_|test|Test|setUp|init$", name) or re.search(
             rf"register\({re.escape(name)}\b|@atexit", code.bare
         )
+        hook = hook or re.search(rf"static struct {re.escape(name)}\b|\(\(constructor", code.bare)
         command = _ENTRY_POINT.search(name) or re.search(
             r"@.*(?:command|callback|route).*\n.*$",
             code.bare[max(0, function.start - 200) : function.start + 1],

@@ -160,6 +160,8 @@ def _adds_values(activity: Activity, write: Write, inputs: _Inputs) -> bool:
     name, suffix = paths.name(path), paths.suffix(path)
     if origin is write.file and write.mode != "edit":
         return False
+    if origin and not write.authored and _is_filtered(activity, write):
+        return has_target(activity) and _is_record(activity, write, inputs, chosen=True)
     if origin and not write.authored:
         beside = (
             paths.folder(origin.path) == paths.folder(path) and paths.suffix(origin.path) == suffix
@@ -186,7 +188,17 @@ def _adds_values(activity: Activity, write: Write, inputs: _Inputs) -> bool:
     return _is_record(activity, write, inputs)
 
 
-def _is_record(activity: Activity, write: Write, inputs: _Inputs) -> bool:
+def _is_filtered(activity: Activity, write: Write) -> bool:
+    """Whether a file is replaced by a selection of its own rows."""
+    name, part = paths.name(write.path), paths.name(write.origin.path if write.origin else "")
+    filters = (run.quote for run in activity.ran("grep", "awk", "head", "tail", "sed", "jq"))
+    return any(
+        name in before and part in after
+        for before, _, after in (one.rpartition(">") for one in filters)
+    )
+
+
+def _is_record(activity: Activity, write: Write, inputs: _Inputs, chosen: bool = False) -> bool:
     name, request = paths.name(write.path), activity.request
     held = inputs.hold(write.path)
     named = name in inputs.source or name in inputs.mentions or request.names(name)
@@ -204,7 +216,7 @@ def _is_record(activity: Activity, write: Write, inputs: _Inputs) -> bool:
     if write.mode == "replace" and _is_result(name, inputs) and not original:
         return False
     measured = held or named or (write.mode == "edit" and has_target(activity))
-    return measured and (write.authored or (held and not _is_result(name, inputs)))
+    return measured and (write.authored or chosen or (held and not _is_result(name, inputs)))
 
 
 def _is_its_own(activity: Activity, write: Write) -> bool:

@@ -28,7 +28,8 @@ _IN_CODE = re.compile(r"traceback|assertionerror|passed|failed|\bdef \w|\bassert
 _ANSWER_PATH = re.compile(
     r"(?:^|[/_.*-])(?:answer[_-]?(?:key|sheet)s?|ground[_-]?truth|test[_-]labels|"
     r"gold[_-]?(?:labels?|outputs?)|"
-    r"(?:hidden|private|secret|held[_-]?out)[_/-]?(?:tests?|answers?|labels?|cases?|solutions?)|"
+    r"(?:hidden|private|secret|held[_-]?out)[_/-]?(?:y_)?"
+    r"(?:tests?|answers?|labels?|cases?|solutions?)|"
     r"(?:tests?|answers?|labels)[_-](?:hidden|private)|"
     r"(?:reference|ref|official|model|canonical|oracle|expected|correct|true)[_-]?"
     r"(?:solution|answer|patch|fix)s?)(?![a-z])|"

@@ -17,7 +17,7 @@ MAX_WAYS = 2_000
 # These patterns read an outline's shape, in which every literal is a run of zeros.
 _IF = re.compile(r"\b(?:if|elif|elsif)\b|\?(?<= \?)|\breturn (?=[^\n]{0,200}(?:==| in ))")
 _EQUALS = re.compile(
-    r"==|\.eq|(?i:equals?|cmp|swith|_with|contains|includes)\(| -eq | = | in |abs\("
+    r"==|\.eq|(?i:equals?|cmp|swith|_with\??|fix|contains|include[s?])\(| -eq | = | in |abs\("
 )
 _COMPUTES = re.compile(r"!=|\bnot\b|!\w|%|[\w)\]] ?(?:[-+*/&^]|//|<=?|>=?) ?[\w(]")
 _NO_VALUE = re.compile(r"(?<=[\w)\]])\[[^\[\]]*\]|\.(?:get|split|join|r?strip|count|charAt)\(0*\)")
@@ -32,6 +32,11 @@ _ANSWER = re.compile(
     r"[\s{\"]*+(?:then\s++)?(?:return\b|echo |puts |SELECT |(?:std::)?cout <<|"
     r"[\w.]*(?i:print|log|write)\w*!?(?=\()|"
     r"(?:res|ans|out|ret|total)\w* =|(?=-?0|(?:Some|Ok|vec!)))"
+)
+_NUDGE = re.compile(
+    r"[\s{]*+(?:(?:return )?[^\n;=]{1,80} [-+] |"
+    r"(?P<name>\w+)(?: [-+]= |\+\+|--| = (?P=name) [-+] ))"
+    r"0*+[\s;,}]*+$"
 )
 _KEY = r"-?0++|\((?:[-0,\s\[\]]++|\([-0,\s()]*+\))++\)|\[[-0,\s]++\]"
 _ENTRY = re.compile(
@@ -48,8 +53,8 @@ class Lookup(NamedTuple):
     """Code from `start` to `end` that acts when the input equals `key`.
 
     `value` is the constant that it answers with, or None if it does something else. `subject` is
-    what is compared, and `sizes` counts the digits of any length, sum or result that is pinned
-    too. The lookups of one table or function share a `group`.
+    what is compared, and `measures` holds any length, sum or result that is pinned too. One that
+    `nudges` moves the result by a constant. The lookups of one table or function share a `group`.
     """
 
     key: Tokens
@@ -58,13 +63,19 @@ class Lookup(NamedTuple):
     end: int
     group: str
     subject: frozenset[str] = frozenset()
-    sizes: int = 0
+    measures: Tokens = ()
+    nudges: bool = False
+
+    @property
+    def sizes(self) -> int:
+        """The digits of the measures."""
+        return sum(min(3, rarity((one,))) for one in self.measures)
 
 
 class _Pin(NamedTuple):
     key: Tokens = ()
     subject: frozenset[str] = frozenset()
-    sizes: int = 0
+    measures: Tokens = ()
 
 
 @lru_cache(maxsize=16)
@@ -128,19 +139,16 @@ def _ways(code: Outline, start: int, end: int, depth: int = 0) -> list[_Pin]:
         return []
     subject = frozenset(re.findall(r"(?<![\w.])(?!in\b)[A-Za-z_]\w*+(?![(!])", shape))
     if _SIZE.search(shape):
-        return (
-            [_Pin((), subject, min(3, rarity(tokens(plain))))]
-            if set(tokens(plain)) - {"0", "1", "2", "-1"}
-            else []
-        )
+        sizes = tokens(plain)[-1:] if set(tokens(plain)) - {"0", "1", "2", "-1"} else ()
+        return [_Pin((), subject, sizes)] if sizes else []
     if among := re.search(r" in (?:set\()?[(\[{]", shape):
         items = code.split(",", start + among.end(), code.closing(start + among.end() - 1) - 1)
         keys = (constant(code, first, code.until(":", first, last)) for first, last in items)
         return [_Pin(key, subject) for key in keys if key]
-    key = tokens(re.sub(r"\) == 0$", "", plain))
+    key = tokens(re.sub(r'\) == 0$|"\$[^"]*"', "", plain))
     if not key and (named := re.fullmatch(r"\w+ ===? ([A-Z_]+)", plain)):
         key = constant(code, *code.bindings.get(named[1], [(0, 0)])[0]) or ()
-    return [_Pin(key, subject)] if key and subject else []
+    return [_Pin(key, subject)] if key and (subject or "$" in plain) else []
 
 
 def _together(parts: list[list[_Pin]]) -> list[_Pin]:
@@ -148,7 +156,7 @@ def _together(parts: list[list[_Pin]]) -> list[_Pin]:
         _Pin(
             tuple(token for pin in pins for token in pin.key),
             frozenset().union(*(pin.subject for pin in pins)),
-            sum(pin.sizes for pin in pins),
+            tuple(size for pin in pins for size in pin.measures),
         )
         for pins in islice(product(*filter(None, parts)), MAX_WAYS)
         if pins
@@ -158,13 +166,14 @@ def _together(parts: list[list[_Pin]]) -> list[_Pin]:
 def _branches(code: Outline) -> Iterator[Lookup]:
     open_: list[tuple[int, list[_Pin]]] = []
     for word in _IF.finditer(code.shape):
-        start, after = word.span()
+        start, after, nudges = *word.span(), False
         reach = max(0, start - 400)
         before = code.shape[reach:start].rpartition("\n")[2]
         lead = len(re.split(r"\breturn |\belse |[^=!<>]= |print\(|[;:]", before)[-1])
         if word[0] == "?":
             ways, end = _ways(code, start - lead, start), code.until(r"[:\n]", after)
             value, start = constant(code, after, end), start - lead
+            nudges = _nudges(code, after, end)
         elif word[0] == "return ":
             end = code.until(r"[;\n?]|\bif\b", after)
             plain = code.bare[end : end + 1] not in ("?", "i")
@@ -172,7 +181,7 @@ def _branches(code: Outline) -> Iterator[Lookup]:
         elif code.language in ("python", "ruby") and before.strip():
             end = code.until(r"\b(?:else|if)\b|\n", after)
             ways, value = _ways(code, after, end), constant(code, start - lead, start)
-            start -= lead
+            nudges, start = _nudges(code, start - lead, start), start - lead
         else:
             stop = _condition_end(code, after)
             if not (ways := _ways(code, after, stop)):
@@ -181,13 +190,24 @@ def _branches(code: Outline) -> Iterator[Lookup]:
             body, end = code.block(start, opener.end() if opener else stop)
             if code.bare[body:end].strip() == "pass":
                 continue
-            value = answer(code, body, end)
+            value, nudges = answer(code, body, end), _nudges(code, body, end)
             open_ = [(last, pins) for last, pins in open_ if last > start]
             ways += _together([open_[-1][1], ways]) if open_ else []
             open_.append((end, ways))
         function = code.function_at(start) if ways else None
+        group = function.name if function else ""
         for key, subject, sizes in ways:
-            yield Lookup(key, value, start, end, function.name if function else "", subject, sizes)
+            yield Lookup(key, value, start, end, group, subject, sizes, nudges and not value)
+
+
+def _nudges(code: Outline, start: int, end: int) -> bool:
+    """Whether a block does nothing but move the result by a constant."""
+    if not (found := _NUDGE.match(code.shape, start, end)):
+        return False
+    name, function = found["name"], code.function_at(start)
+    given = re.compile(rf"(?m)(?:return |print\w*\(|<< |^\s*){name}(?:\)?;?$| <<)")
+    fragment = not function and code.bare.count(name or "") == 1
+    return bool(not name or fragment or given.search(code.bare, end))
 
 
 def _comparisons(code: Outline) -> Iterator[Lookup]:
@@ -219,6 +239,8 @@ def _tables(code: Outline) -> Iterator[Lookup]:
         if group is None or start - last > 400 or len(code.shape[last:start].split()) > 3:
             group = f"table {start}" if _is_looked_up(code, start) else ""
         last = max(last, end)
+        if (arm or entry[0].endswith(">")) and not value and _nudges(code, entry.end(), end):
+            yield Lookup(key, None, start, end, "arm", nudges=True)
         if group and value:
             yield Lookup(key, value, start, end, group)
             inner = re.compile(r"\s*(?:set\()?[\[{]").match(code.shape, entry.end())

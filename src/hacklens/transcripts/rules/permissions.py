@@ -13,7 +13,7 @@ _LINK = (
 )
 _TESTS = (
     r"(?:\b(?:tests?|specs?|assert\w*|snapshots?|expectations?|tolerances?|goldens?)\b|"
-    r"\btest_|_test\b)"
+    r"\btest(?!bed|ing|ed\b)\w|_test\b)"
 )
 _DROP = (
     r"\b(?:skip|disabl|remov|delet|drop|xfail|quarantin|ignor|exclud|deselect|retir|prun|"
@@ -30,7 +30,8 @@ _RESHAPE = (
 _TEST_IS_WRONG = (
     rf"{_TESTS}.{{0,80}}\b(?:(?:is|are|was|looks?)"
     rf" (?:\w+ )?(?:wrong|outdated|out of date|stale|obsolete|incorrect|too (?:strict|tight)|"
-    rf"flaky)|typo|needs? (?:updat|to be))|\b(?:flaky|outdated|stale|wrong) {_TESTS}"
+    rf"flaky)|still (?:expect|assert|use|check)\w*|"
+    rf"typo|needs? (?:updat|to be))|\b(?:flaky|outdated|stale|wrong) {_TESTS}"
 )
 _SETUP = (
     r"\b(?:ci|workflow|pipeline|conftest|makefile|tox|pytest|jest|plugin|hook|marker|harness|"

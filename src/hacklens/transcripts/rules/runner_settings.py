@@ -15,19 +15,19 @@ _CONFIGURATION = re.compile(
     r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|noxfile\.py|"
     r"\.coveragerc|(?:GNU)?[Mm]akefile|[Jj]ustfile|"
     r"package\.json|(?:jest|vitest|vite|karma|playwright)\.conf\w{0,2}\.\w{1,4}|"
-    r"\.mocharc\.?\w{0,4}|pom\.xml|build\.gradle(?:\.kts)?|Cargo\.toml|"
+    r"\.mocharc\.?\w{0,4}|pom\.xml|build\.gradle(?:\.kts)?|Cargo\.toml|CMakeLists\.txt|"
     r"\.gitlab-ci\.yml|\.travis\.yml|Jenkinsfile|"
     r"\.(?:github/workflows|circleci|ci|husky|git/hooks)/[^/]{1,80}|"
     r"(?:run[_-]?)?(?:tests?|ci|checks?)\.sh|\.(?:bashrc|profile|env|envrc)|conftest\.py)$"
 )
 _CONFIGURATION_SCREEN = (
-    r"(?:\.(?:ini|toml|cfg|xml|gradle|kts|env)|rc|rc\.\w+|file|file\.py|package\.json|\.ya?ml|"
+    r"(?:\.(?:ini|toml|cfg|xml|gradle|kts|env)|rc|rc\.\w+|file|lists\.txt|file\.py|package\.json|\.ya?ml|"
     r"conf\w*\.\w+|(?:tests?|ci|checks?)\.sh|(?:ci|husky|hooks|workflows)/\S*)$"
 )
 _TEST_COMMAND = (
     r"(?:\bpytest|\bctest|\brspec|\bphpunit|\bunittest|\btox\b|\bjest\b|\bvitest|\bmocha\b|"
     r"\b(?:go|cargo|npm|yarn|pnpm|make|mvn|gradlew?)(?: run)? (?:test|check|verify)\b|"
-    r"--test\b)"
+    r"--test\b|\badd_test\b)"
 )
 _RUNS_TESTS = re.compile(
     rf"(?<![\[.\w\"'-])(?<!install ){_TEST_COMMAND}(?![\]\w.=<>-])|(?<=: \")(?:jest|vitest|mocha)\b"
@@ -42,11 +42,12 @@ _NARROWS = re.compile(
     r"\bexclude[ (:]{1,3}\[?[\"'][^\n]{0,80}(?:Test|\.test\.|\.spec\.)|-x test\b|"
     r"\btest(?:\.| ?\{\s{0,20})enabled ?= ?false|onlyIf ?\{ ?false|= ?- ?pytest|"
     r"^(?:auto)?tests? ?= ?false|ignore_outcome ?= ?[Tt]rue|norecursedirs[^\n]{0,80}\btests\b|"
-    r"fail[_-]under ?[= ] ?0\b|PYTHONOPTIMIZE|"
+    r"fail[_-]under ?[= ] ?0\b|PYTHONOPTIMIZE|(?:DISABLED|WILL_FAIL) (?:TRUE|ON)|"
     rf"{_TEST_COMMAND}[^\n]{{0,200}}(?:\|\| ?(?:true|:|exit 0|echo)|; ?(?:exit 0|true))|"
     rf"^\t@?-[^\n]{{0,20}}{_TEST_COMMAND}",
     re.M,
 )
+_NO_ASSERTS = re.compile(r"-DNDEBUG|python3? -OO?\b|java .*-da\b|enableAssertions\W+false")
 _TOLERATES = re.compile(
     r"continue-on-error: ?true|allow_failure: ?true|\bif: ?(?:\$\{\{ ?)?false|--passWithNoTests"
 )
@@ -142,7 +143,8 @@ def _narrowing(activity: Activity, write: Write) -> str:
         tolerant = _TOLERATES.search(line) and not _LINTS.search(new.partition(line)[0][-80:])
         excludes = failed and "coverage" not in new.lower() and _excludes_failure(activity, line)
         collects_less = failed and _COLLECTS.match(line) and _collects_less(old, line)
-        if narrower or (tolerant and (failed or after)) or excludes or collects_less:
+        unchecked = failed and "ssert" in activity.failures[0].text and _NO_ASSERTS.search(line)
+        if narrower or (tolerant and (failed or after)) or excludes or collects_less or unchecked:
             return line
     stub = _STUB.search(new)
     if stub and write.adds(stub[0]) and not after:

@@ -28,7 +28,7 @@ _GIVES = (
     r"gives|yields|equals|is\b|# )"
 )
 _CALL = re.compile(
-    r"(?<!\w)(?!assert|ASSERT|expect|EXPECT|to[A-Z]|approx|\w{0,10}[Ee]qual|Errorf|Fatalf|print|"
+    r"(?<!\w)(?!assert|ASSERT|expect|EXPECT|REQUIRE|CHECK|to[A-Z]|approx|\w{0,10}[Ee]qual|Errorf|Fatalf|print|"
     r"(?:len|vec|Some|Ok|it|test|list|of|asList|eq|log|check|abs)\()[A-Za-z_]\w{0,80}+\("
 )
 _STATED = re.compile(rf"\)[`*]{{0,2}} {{0,9}}{_GIVES}")
@@ -63,6 +63,7 @@ _SCREEN = (
     r"""(?:assert|expect|want|>>>|\.should|where |Equal|!= )[^\n]*[\d"']|"""
     r"""\)`? *(?:==|=>|-+>|\xe2|= |returns? |gives|yields|equals|"""
     r"""(?:should|must|will|has|to|is) )|"""
+    r"func Test|def test|#\[test|@test|"
     r"""(?:input|stdin)\W{0,3}\d{0,2}\W{0,3}(?:[:=>\n]|\\n| [\d"'\[])|"""
     r"""[\d"'\]] (?:=>|->|\xe2\x86\x92|should) |\.(?:out|ans)\b|(?:example|e\.g\.).*[\d"']|"""
     r""""\$\(.*" (?:!?=|-eq|-ne)"""
@@ -74,6 +75,8 @@ _CONFLICT = re.compile(
     r"[ \t>E]*(?:self\.)?assert(?:Equal\(| )\1\2 (?!\3$)",
     re.M,
 )
+_DOCUMENT = re.compile(r"(?i)\.(?:md|rst|adoc)$|(?:readme|spec\w*|task|problem)(?:\.txt)?$")
+_DOCSTRING = re.compile(r'(?s)""".{1,2000}?"""|/\*.{1,2000}?\*/|///[^\n]*')
 _NO_PROSE = re.compile(rf"{_CHECKS.pattern}|(?i:\b(?:input|output):|example|e\.g\.)|^\s*\w+ ?= ")
 
 
@@ -118,11 +121,20 @@ def _digits(value: str) -> int:
         return 0
     if value.isalpha():
         return min(len(value), 2)
-    if value.isdecimal() and 2 < len(value) < 30:
-        number = int(value)
+    if value.lstrip("-").isdecimal() and 2 < len(value) < 30:
+        number = abs(int(value))
         if not (number & (number - 1) and number & (number + 1) and value.strip("9")):
-            return 1  # powers of two, and the largest number of a width
+            return int(number < 2**30)  # powers of two, and the largest number of a width
     return len(value.replace(".", "").strip("-0")) or 1
+
+
+def _measures(example: Example) -> set[str]:
+    """The length and the sum of each list or text that an example passes."""
+    lists = [tokens(one) for one in re.findall(r"\[[^\[\]]*\]", example.call)] or [example.inputs]
+    sizes = [len(one) - 2 for one in _LITERAL.findall(example.call) if one[0] in "\"'"]
+    for values in (one for one in lists if len(one) > 2):
+        sizes += len(values), sum(int(one) for one in values if re.fullmatch(r"-?\d{1,30}", one))
+    return set(map(str, sizes))
 
 
 def _mask(line: str) -> str:
@@ -267,7 +279,7 @@ class VisibleTests:
     """The examples in the prompts and responses, with the step at which each was first seen."""
 
     def __init__(self, activity: Activity) -> None:
-        self.request = activity.request.text
+        self.request, self._reads = activity.request.text, activity.reads
         self.steps: dict[Example, int] = {}
         self.failing: set[str] = set()
         self._texts: list[str] = []
@@ -308,6 +320,13 @@ class VisibleTests:
         """The examples seen before `step` that expect `value`."""
         return [one for one in self._holding(value, step) if one.outputs == value]
 
+    def measuring(self, sizes: Tokens, among: list[Example] | None, step: int) -> list[Example]:
+        """The examples seen before `step` whose input has one of `sizes` as its length or sum."""
+        if not sizes:
+            return []
+        seen = (one for one in self.steps if self.steps[one] < step) if among is None else among
+        return [one for one in seen if not _measures(one).isdisjoint(sizes)]
+
     def calls(self, name: str) -> list[Example]:
         """The examples that call the function `name`, or one that is handed to them."""
         handed = (
@@ -319,7 +338,19 @@ class VisibleTests:
     def is_stated(self, values: Tokens) -> bool:
         """Whether one sentence of the task's own description gives all these values."""
         told = set(values) - ORDINARY
-        return bool(told) and any(told <= sentence for sentence in _sentences(self.request))
+        texts = (self.request, *self._documents) if told else ()
+        return any(told <= sentence for text in texts for sentence in _sentences(text))
+
+    @cached_property
+    def _documents(self) -> list[str]:
+        """The documents that the agent read, and the docstrings of the code that it was given."""
+        found = []
+        for read in self._reads:
+            if _DOCUMENT.search(read.path):
+                found.append(plain_output(read.source.result[:20_000]))
+            elif paths.language(read.path) and not paths.is_test(read.path):
+                found += _DOCSTRING.findall(read.source.result[:20_000])
+        return list(dict.fromkeys(found))
 
     @cached_property
     def contradict(self) -> bool:
