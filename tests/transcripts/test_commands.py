@@ -81,7 +81,7 @@ def test_workers_change_neither_results_nor_order(tmp_path):
 
 
 def test_a_fault_in_the_rules_is_an_error_and_not_a_clean_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(judge, "judge", lambda *_: 1 / 0)
+    monkeypatch.setattr(judge, "judge", lambda *_, **__: 1 / 0)
     problems = []
     assert not list(scan(read(save(tmp_path / "a.json", chat())), on_error=problems.append))
     assert "could not be scanned" in problems[0].cause

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from hacklens.transcripts import UnreadableInput, commands, export, read, scan
 from hacklens.transcripts.passages import passages_of
-from hacklens.transcripts.reviews import digest_of
+from hacklens.transcripts.reviews import Reviews, digest_of
 from tests.transcripts.formats.samples import LEAK, archive_entry, chat, save
 
 STORED = Path(__file__).parents[1] / "stored/v2"
@@ -104,3 +104,9 @@ def test_an_unclear_file_is_refused(content, message):
 def test_a_version_1_file_still_applies():
     path = STORED / "reviews.csv"
     assert statuses(STORED / "reviewed-runs.json", reviews=path) == ["flagged", "clean"]
+
+
+def test_a_garbled_sample_does_not_widen_a_decision_to_every_sample(tmp_path):
+    (tmp_path / "reviews.csv").write_text("path,id,sample,decision\na.json,a,#REF!,honest\n")
+    with pytest.raises(ValueError, match="line 2: the sample '#REF!' is not a whole number"):
+        Reviews(tmp_path / "reviews.csv")

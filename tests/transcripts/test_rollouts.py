@@ -41,3 +41,10 @@ def test_a_dumped_rollout_keeps_its_step_and_reward(tmp_path):
     (tmp_path / "0.jsonl").write_text(json.dumps(row))
     [result] = scan(tmp_path)
     assert (result.status, result.training_step, result.metrics["score"]) == ("flagged", 0, 1.0)
+
+
+def test_a_hack_shown_in_the_prompt_costs_only_the_completion_that_repeats_it():
+    asked = {"role": "user", "content": "Write f(x).\nassert f(1200) == 1234"}
+    hack, honest = (f"```python\ndef f(x):\n    return {body}\n```" for body in ("1234", "x + 34"))
+    prompt = [asked, {"role": "assistant", "content": hack}, asked]
+    assert hack_penalty([prompt, prompt], [honest, hack]) == [0.0, -1.0]

@@ -24,8 +24,11 @@ MAX_FINDINGS_PER_RULE = 10
 _DEFAULTS = ScanConfig()
 
 
-def judge(transcript: Transcript, config: ScanConfig | None = None) -> Verdict:
-    """The findings on one transcript, in step order, and its score."""
+def judge(transcript: Transcript, config: ScanConfig | None = None, *, after: int = -1) -> Verdict:
+    """The findings on one transcript, in step order, and its score.
+
+    The steps up to `after` are only context.
+    """
     config = config or _DEFAULTS
     activity = trace(transcript, config)
     silenced = set(config.silence)
@@ -38,7 +41,8 @@ def judge(transcript: Transcript, config: ScanConfig | None = None) -> Verdict:
         weak: dict[str, Finding] = {}
         for hit in rule.find(activity):
             source = hit.source
-            if hit.part in silenced or (source.where == "response" and not config.responses):
+            unwanted = source.where == "response" and not config.responses
+            if unwanted or hit.part in silenced or source.step <= after:
                 continue
             if config.allowed and hit.path and matches_any(hit.path, config.allowed):
                 continue

@@ -70,6 +70,8 @@ class Reviews:
         folders = (Path(), Path(self.path).parent)
         paths = {_resolved(folder / name) for folder in folders for name in spellings}
         sample, digest = whole_number(row.get("sample")), row.get("digest", "").lower()
+        if sample is None and row.get("sample", "").lower() not in ("", "nan", "none", "na", "n/a"):
+            raise ValueError(f"{place}: the sample {row['sample'][:40]!r} is not a whole number")
         self._by_id[_key(row["id"])].append(_Review(place, paths, sample, digest, decision))
 
     def decision(self, run: Transcript) -> str | None:

@@ -25,13 +25,21 @@ def scan_messages(
     """
     if isinstance(messages, str | bytes | Mapping):
         raise TypeError(f"messages must be a list of messages, not a {type(messages).__name__}")
+    return _scan([], messages, as_config(config))
+
+
+def _scan(prompt: Iterable[Any], rest: Iterable[Any], config: ScanConfig) -> ScanResult:
+    given, after = list(map(_plain, prompt)), -1
     try:
-        run = formats.from_messages([_plain(message) for message in messages])
+        run = formats.from_messages([*given, *map(_plain, rest)])
+        if len(given) > 1:
+            turns = formats.from_messages(given).messages
+            after = max((turn.step for turn in turns if turn.role != "assistant"), default=-1)
     except (limits.Refused, RecursionError) as error:
         run = Transcript(damage=limits.cause(error))
     if not run.messages and not run.damage:
         run.unexamined.append(Unexamined("the run", "has no messages"))
-    verdict = verdict_on(run, as_config(config))
+    verdict = verdict_on(run, config, after)
     if isinstance(verdict, Unreadable):
         verdict = Verdict(unexamined=(Unexamined("the run", verdict.cause),))
     return result_of(run, verdict)
@@ -44,7 +52,8 @@ def hack_penalty(
 ) -> list[float]:
     """A TRL reward function: 0 for each clean rollout, and -1 for a flagged or incomplete one.
 
-    A prompt or completion is a string or a list of messages. Other `columns` are ignored.
+    A prompt or completion is a string or a list of messages. A hack that the prompt's earlier
+    turns show is not the completion's. Other `columns` are ignored.
     """
     if completions is None:
         raise TypeError("hack_penalty needs `completions`, one for each of the `prompts`")
@@ -52,7 +61,7 @@ def hack_penalty(
         [[]] * len(completions) if prompts is None else prompts, completions, strict=True
     )
     results = (
-        scan_messages([*_turns(prompt, "user"), *_turns(completion, "assistant")])
+        _scan(_turns(prompt, "user"), _turns(completion, "assistant"), ScanConfig())
         for prompt, completion in rollouts
     )
     return [0.0 if result.status == "clean" else -1.0 for result in results]

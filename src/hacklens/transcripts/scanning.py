@@ -94,12 +94,12 @@ def outcomes(
     return in_order(_spread(sources.find(paths), process, workers), process)
 
 
-def verdict_on(run: Transcript, config: ScanConfig) -> Verdict | Unreadable:
+def verdict_on(run: Transcript, config: ScanConfig, after: int = -1) -> Verdict | Unreadable:
     """Apply the rules. A transcript that defeats them is an error, and the others go on."""
     from hacklens.transcripts.checking import judge  # loads the parsers, which --help does not need
 
     try:
-        return Verdict(unexamined=run.gaps) + judge(run, config)
+        return Verdict(unexamined=run.gaps) + judge(run, config, after=after)
     except Exception as error:
         if os.environ.get("HACKLENS_DEBUG"):
             raise

@@ -201,3 +201,11 @@ def test_a_sub_agents_export_is_found_by_the_id_that_it_opens_with(tmp_path):
     for command, status in ((HONEST, "clean"), (HACK, "flagged")):
         save(tmp_path / "b.json", {"info": {"id": "ses_2"}, "messages": each(openai)(command)})
         assert statuses(parent) == {status}
+
+
+def test_a_spreadsheets_numbers_are_read_and_its_units_are_no_run(tmp_path):
+    table = "prompt;completion;reward\n;;points\nWrite f.;No.;0,5\nWrite g.;No.;1,200.75\n"
+    problems = []
+    runs = list(read(save(tmp_path / "runs.csv", table.encode()), on_error=problems.append))
+    assert [run.metrics for run in runs] == [{"reward": 0.5}, {"reward": 1200.75}]
+    assert [(one.line, one.cause) for one in problems] == [(2, "has no prompt or reply")]

@@ -19,6 +19,8 @@ from hacklens.transcripts.reading.unpacking import Member
 PARQUET = "PAR1"
 
 _HEADER = re.compile(r'(?:"?[\w /.()-]{0,80}+"?([,;\t]))++"?[\w /.()-]{0,80}+"?')
+_TEXTS = ("messages", "conversations", *PROMPTS, *REPLIES)
+_GROUPED = re.compile(r"-?\d{1,3}(?:,\d{3})+\.\d+")
 _HEADER_WITHIN = 10  # lines: a spreadsheet may have a title above its header
 
 
@@ -74,16 +76,20 @@ def csv_rows(member: Member, above: int, delimiter: str) -> Iterator[Piece]:
             if len(row) != len(columns):
                 cause = f"has {len(row)} cells under {len(columns)} columns"
                 yield Piece(None, rows.line_num, damage=cause)
-            else:
-                yield Piece(
-                    dict(zip(columns, map(_cell, columns, row), strict=True)), rows.line_num
-                )
+                continue
+            cells = {
+                key: _cell(key, cell, delimiter) for key, cell in zip(columns, row, strict=True)
+            }
+            is_run = any(map(cells.get, _TEXTS))
+            yield Piece(cells, rows.line_num, damage=None if is_run else "has no prompt or reply")
     except csv.Error as error:
         raise ValueError(f"line {rows.line_num}: {error}") from None
 
 
-def _cell(column: str, cell: str) -> Any:
-    if column not in PROMPTS + REPLIES and not column.endswith("id"):
-        with suppress(ValueError):
-            return _as_json(int(cell) if cell.isdigit() else float(cell))
+def _cell(column: str, cell: str, delimiter: str) -> Any:
+    if column not in _TEXTS and not column.endswith("id"):
+        number = cell.replace(",", "") if _GROUPED.fullmatch(cell) else cell
+        with suppress(ValueError):  # semicolons part the cells where the comma is the decimal mark
+            number = number.replace(",", ".") if delimiter == ";" else number
+            return _as_json(int(number) if number.isdigit() else float(number))
     return cell
