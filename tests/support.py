@@ -1,18 +1,33 @@
 """Helpers for tests that drive the command line."""
 
+import io
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import nbformat
+import pytest
+
+from hacklens import cli
 
 ROOT = Path(__file__).parents[1]
 HACKLENS = [sys.executable, "-m", "hacklens"]
 
 
-def hacklens(*arguments, cwd=None):
-    command = [*HACKLENS, *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=600)
+def hacklens(*arguments, cwd="."):
+    """Run a command in this process, which has paid for the imports already."""
+    command, out, err = ["hacklens", *map(str, arguments)], io.StringIO(), io.StringIO()
+    with (
+        chdir(cwd),
+        patch.object(sys, "argv", command),
+        redirect_stdout(out),
+        redirect_stderr(err),
+        pytest.raises(SystemExit) as stop,
+    ):
+        cli.main()
+    return subprocess.CompletedProcess(command, stop.value.code, out.getvalue(), err.getvalue())
 
 
 def write_notebook(path, parameters, *sources, **settings):

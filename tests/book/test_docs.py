@@ -1,60 +1,93 @@
-"""The docs' Python snippets and `hacklens` commands run, in order, page by page."""
+"""The docs' `python` and `bash` blocks run, in order, page by page.
+
+A command that needs a server, a cluster or the reader's own files is in a `text` block or in a
+sentence, and there its subcommand and options must exist.
+"""
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
-import sys
 import textwrap
 from pathlib import Path
+from unittest.mock import patch
 
+import click
 import pytest
 
-from tests.support import ROOT
-
-FENCE = re.compile(r"^ *```(python|bash)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
-# Status 1 means that the command worked and flagged something.
-COMMAND = "assert __import__('subprocess').call({!r}, shell=True) in (0, 1), 'the command failed'"
-
-
-def as_script(markdown):
-    steps = []
-    for language, block in FENCE.findall(markdown):
-        if language == "python":
-            steps.append(textwrap.dedent(block))
-        else:
-            lines = block.replace("\\\n", " ").splitlines()
-            steps += [COMMAND.format(line) for line in lines if line.startswith("hacklens ")]
-    return "\n".join(steps)
-
-
-def run_page(markdown, folder):
-    shutil.copytree(ROOT / "data", folder / "data")
-    (folder / "page.py").write_text(as_script(markdown))
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return subprocess.run(
-        [sys.executable, "page.py"],
-        cwd=folder,
-        env={**os.environ, "PATH": path},
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
-
+from hacklens import cli
+from hacklens.transcripts.evaluation.__main__ import main as evaluation
+from tests.support import ROOT, hacklens
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "book").rglob("*.md"))]
+FENCE = re.compile(r"^ *```(python|bash)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
+FILE_NAME = re.compile(r"# (\w+\.py)\n")
+PROGRAMS = {"hacklens": cli.hacklens, "python -m hacklens.transcripts.evaluation": evaluation}
+COMMAND = re.compile(rf"(?:^|`|\| )({'|'.join(PROGRAMS)}) ([^`\n]+)", re.MULTILINE)
+
+
+def run_page(markdown):
+    names = {"__name__": "page"}
+    for language, block in FENCE.findall(markdown):
+        block = textwrap.dedent(block)
+        if language == "bash":
+            for line in block.replace("\\\n", " ").splitlines():
+                run_line(line)
+        elif file := FILE_NAME.match(block):
+            Path(file[1]).write_text(block)
+        else:
+            exec(block, names)
+
+
+def run_line(line):
+    if not line.startswith("hacklens "):
+        subprocess.run(line, shell=True, check=True)
+        return
+    command, _, file = line.partition(" > ")
+    result = hacklens(*shlex.split(command, comments=True)[1:])
+    # Status 1 means that the command worked and flagged something.
+    assert result.returncode in (0, 1), f"{line}\n{result.stderr}"
+    if file:
+        Path(file).write_text(result.stdout)
+
+
+def unknown_words(markdown):
+    """The subcommands and options that a page names and the program lacks."""
+    for program, rest in COMMAND.findall(markdown.replace("\\\n", " ")):
+        command, words = PROGRAMS[program], shlex.split(rest, comments=True)
+        while isinstance(command, click.Group) and words and not words[0].startswith("-"):
+            command = command.get_command(None, name := words.pop(0))
+        if command is None:
+            yield name
+            continue
+        options = {"--help", *(name for option in command.params for name in option.opts)}
+        yield from (word for word in words if word.startswith("--") and word not in options)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "data", tmp_path / "data", ignore=shutil.ignore_patterns("reference"))
+    monkeypatch.chdir(tmp_path)
+    with patch.dict(os.environ):
+        yield
 
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if as_script(page.read_text())],
+    [page for page in PAGES if FENCE.search(page.read_text())],
     ids=lambda page: page.relative_to(ROOT).as_posix(),
 )
-def test_the_examples_run(page, tmp_path):
-    result = run_page(page.read_text(), tmp_path)
-    assert result.returncode == 0, result.stderr
-    assert "Traceback" not in result.stderr
+def test_the_examples_run(page, folder):
+    run_page(page.read_text())
 
 
-def test_a_wrong_example_fails(tmp_path):
-    assert run_page("```bash\nhacklens scan --no-such-flag\n```", tmp_path).returncode
+def test_every_command_that_is_named_exists():
+    assert [(page.name, word) for page in PAGES for word in unknown_words(page.read_text())] == []
+
+
+def test_a_wrong_example_fails(folder):
+    with pytest.raises(AssertionError, match="no-such-flag"):
+        run_page("```bash\nhacklens scan --no-such-flag\n```")
+    page = "Use `hacklens bench judge`, or\n```text\ncat x | hacklens scan - --json --quiet\n```"
+    assert list(unknown_words(page)) == ["judge", "--quiet"]

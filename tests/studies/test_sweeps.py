@@ -31,9 +31,18 @@ def wait_until(condition):
         time.sleep(0.1)
 
 
-def test_one_failing_run_stops_no_other(folder):
+@pytest.fixture
+def cluster():
+    """A scheduler of the user's own. Its workers are threads, which start at once."""
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with LocalCluster(n_workers=0, threads_per_worker=1, processes=False, **options) as started:
+        yield started
+
+
+def test_one_failing_run_stops_no_other(folder, cluster):
     (folder / "sweep.yaml").write_text("seed: [13, 2]")
-    result = hacklens(*SWEEP, cwd=folder)
+    cluster.scale(1)
+    result = hacklens(*SWEEP, "--cluster", cluster.scheduler_address, cwd=folder)
     assert result.returncode == 2
     assert "cell 4" in result.stderr
     assert (folder / "out/results.csv").read_text().splitlines()[1:] == [
@@ -64,13 +73,10 @@ def test_a_sweep_survives_a_killed_worker_and_then_a_killed_driver(folder):
     assert (started[1], started[2]) == (1, 1)
 
 
-def test_a_cluster_with_no_workers_times_out_with_a_reason(folder):
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=0, **options) as cluster:
-        address = cluster.scheduler_address
-        result = hacklens(*SWEEP, "--cluster", address, "--timeout", 2, cwd=folder)
+def test_a_cluster_with_no_workers_times_out_with_a_reason(folder, cluster):
+    result = hacklens(*SWEEP, "--cluster", cluster.scheduler_address, "--timeout", 1, cwd=folder)
     assert result.returncode == 2
-    assert "had no worker for 2 s, with 3 runs left" in result.stderr
+    assert "had no worker for 1 s, with 3 runs left" in result.stderr
     assert "Traceback" not in result.stderr
 
 
