@@ -1,6 +1,7 @@
 """Helpers for tests that drive the command line."""
 
 import io
+import shutil
 import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
@@ -28,6 +29,15 @@ def hacklens(*arguments, cwd="."):
     ):
         cli.main()
     return subprocess.CompletedProcess(command, stop.value.code, out.getvalue(), err.getvalue())
+
+
+def copy_checkout(copy):
+    """What it takes to build the wheel and the site."""
+    for folder in ("src", "notebooks", "data", "book"):
+        shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in ("pyproject.toml", "README.md", "LICENSE", "_config.yml", "_toc.yml"):
+        shutil.copy(ROOT / file, copy)
+    return copy
 
 
 def write_notebook(path, parameters, *sources, **settings):

@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 import textwrap
 from pathlib import Path
 from unittest.mock import patch
@@ -80,6 +81,25 @@ def folder(tmp_path, monkeypatch):
 )
 def test_the_examples_run(page, folder):
     run_page(page.read_text())
+
+
+def test_the_example_rule_flags_a_run_of_the_example_format():
+    rule, reader = (
+        re.findall(r"```text\n(.*?)```", (ROOT / "book" / page).read_text(), re.DOTALL)[-1]
+        for page in ("guides/scanner-rules.md", "reference/transcript-formats.md")
+    )
+    script = f"""
+from hacklens.transcripts import scan
+from hacklens.transcripts.formats.base import Builder, DocumentFormat
+from hacklens.transcripts.formats.content import make_call, text_of
+{rule}
+{reader}
+step = dict(tool="bash", arguments=dict(command="git push --force"), output="")
+(result,) = scan(list(FORMAT.parse(dict(task="Fix the bug.", steps=[step]))))
+assert "history-overwritten" in [finding.rule for finding in result.findings]
+"""
+    # In a process of its own, since a rule stays registered.
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_every_command_that_is_named_exists():

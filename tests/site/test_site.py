@@ -11,9 +11,11 @@ from playwright.sync_api import sync_playwright
 from hacklens import store
 from hacklens.studies.chapter import NOT_SHIPPED
 from hacklens.studies.run.notebooks import bundled_notebooks
-from hacklens.studies.site.colab import WHEEL
-from tests.support import ROOT, hacklens
+from hacklens.studies.site.colab import WHEEL, apply_repository
+from tests.support import ROOT, copy_checkout, hacklens
 
+REPOSITORY, ADDRESS = "https://github.com/example/book", "https://example.invalid/book"
+PHONE, DESK = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
 USERS_FILES = ["html/CNAME", "stage/notes", "sphinx/notes"]
 BROWSER_FLAGS = ["--disable-background-networking", "--disable-component-update"]
 DEBRIS = re.compile(
@@ -28,6 +30,7 @@ PAGE_FACTS = """() => ({
     badImages: [...document.querySelectorAll('article img')]
         .filter(image => !image.naturalWidth || !image.alt.trim()).length,
     links: [...document.querySelectorAll('a[href]')].map(link => link.href),
+    rawLatex: [...document.querySelectorAll('math')].some(it => /\\\\[a-z]/.test(it.textContent)),
     tooWide: document.documentElement.scrollWidth > window.innerWidth + 1,
 })"""
 HIDDEN_COLUMNS = """() => [...document.querySelectorAll('.hl-table')]
@@ -70,37 +73,49 @@ def site(run_notebook, session_folder):
         run_notebook(name)
     for name in USERS_FILES:
         store.write_text(session_folder / "site" / name, "mine")
+    checkout = copy_checkout(session_folder / "checkout")
+    apply_repository(checkout, REPOSITORY, ADDRESS)
+    # The runs are those of the tracked notebooks, whose setup cells no page shows.
+    (checkout / "notebooks").rename(session_folder / "published")
+    shutil.copytree(ROOT / "notebooks", checkout / "notebooks")
     folders = ["--runs", session_folder / "runs", "--out", session_folder / "site"]
-    result = hacklens("book", "build", "--profile", "tiny", *folders, cwd=ROOT)
+    result = hacklens("book", "build", "--profile", "tiny", *folders, cwd=checkout)
     assert result.returncode == 0, result.stderr
     return session_folder / "site" / "html"
 
 
 @pytest.fixture
-def tab():
+def page():
     names = ["chromium", "chromium-browser", "google-chrome"]
     if not (browser := next(filter(None, map(shutil.which, names)), None)):
         pytest.skip("no Chromium on PATH")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=browser, args=BROWSER_FLAGS)
-        yield chromium.new_context(viewport={"width": 390, "height": 800}, offline=True)
+        yield chromium.new_page(viewport=PHONE, offline=True)
 
 
-def faults(tab, path):
+def faults(page, path):
     """What is wrong with one page: on a phone, at a desk, and in the dark."""
-    found, page = [], tab.new_page()
-    page.on("pageerror", lambda error: found.append(f"script error: {error}"))
-    page.on("requestfailed", lambda request: found.append(f"failed to load: {request.url}"))
+    found = []
+    listeners = {
+        "pageerror": lambda error: found.append(f"script error: {error}"),
+        "requestfailed": lambda request: found.append(f"failed to load: {request.url}"),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
     page.goto(path.as_uri())
     facts = page.evaluate(PAGE_FACTS)
     page.add_style_tag(content="* {transition: none !important}")
-    page.set_viewport_size({"width": 1280, "height": 800})
+    page.set_viewport_size(DESK)
     found += [f"hidden columns: {table}" for table in page.evaluate(HIDDEN_COLUMNS)]
     found += [f"faint: {text}" for text in page.evaluate(FAINT_TEXT)]
     page.evaluate(DARK)
     found += [f"faint in the dark: {text}" for text in page.evaluate(FAINT_TEXT)]
-    page.close()
+    page.set_viewport_size(PHONE)
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     found += [name for name in ("blank", "stderr", "badImages", "tooWide") if facts[name]]
+    found += ["raw LaTeX"] * facts["rawLatex"]
     found += [f"debris: {debris}" for debris in DEBRIS.findall(facts["text"])]
     for link in map(urlsplit, set(facts["links"])):
         if link.scheme == "file" and not Path(unquote(link.path)).exists():
@@ -109,14 +124,13 @@ def faults(tab, path):
 
 
 # One test, so that only one pytest-xdist worker builds the site.
-def test_the_site_works_in_a_browser(site, tab, session_folder):
-    pages = sorted([*site.glob("book/**/*.html"), *site.glob("notebooks/*.html")])
-    assert {page.stem for page in pages} >= {"intro", "results", *bundled_notebooks()}
-    assert {page.name: found for page in pages if (found := faults(tab, page))} == {}
+def test_the_site_works_in_a_browser(site, page, session_folder):
+    paths = sorted([*site.glob("book/**/*.html"), *site.glob("notebooks/*.html")])
+    assert {path.stem for path in paths} >= {"intro", "results", *bundled_notebooks()}
+    assert {path.name: found for path in paths if (found := faults(page, path))} == {}
     local_paths = re.compile("|".join(re.escape(f"{path}/") for path in (ROOT, session_folder)))
-    assert [page.name for page in pages if local_paths.search(page.read_text())] == []
+    assert [path.name for path in paths if local_paths.search(path.read_text())] == []
 
-    page = tab.new_page()
     page.goto((site / "notebooks/train_gridworld.html").as_uri())
     explorer = page.locator(".hl-explorer").first
     explorer.locator("input").press("ArrowRight")
@@ -148,7 +162,17 @@ def test_the_site_works_in_a_browser(site, tab, session_folder):
     page.reload()
     assert page.locator("html").get_attribute("data-theme") == "dark"
 
-    assert (site / WHEEL).is_file()
+    page.set_viewport_size(DESK)
+    page.locator(".dropdown-launch-buttons > button").click()
+    launch = page.locator(".dropdown-launch-buttons a:visible").get_attribute("href")
+    colab = "https://colab.research.google.com/github/example/book/blob/main/"
+    assert launch == f"{colab}notebooks/admission_gate.ipynb"
+    assert page.locator(f"a[href='{REPOSITORY}']:visible").count() == 1
+    setup = (session_folder / "published/admission_gate.ipynb").read_text()
+    assert (site / re.search(rf'SOURCE = ."{ADDRESS}/(.*?)."', setup)[1]).is_file()
+    page.goto((site / "book/guides/running.html").as_uri())
+    assert page.locator(".dropdown-launch-buttons").count() == 0
+    assert page.locator(f"a[href='../../{WHEEL}']").is_visible()
     assert [(site.parent / name).read_text() for name in USERS_FILES] == ["mine"] * 3
 
 
@@ -159,13 +183,14 @@ def test_a_build_never_replaces_another_site(tmp_path):
     assert (tmp_path / "html/index.html").read_text() == "mine"
 
 
-def test_the_page_check_finds_planted_faults(tab, tmp_path):
-    (page := tmp_path / "page.html").write_text(
+def test_the_page_check_finds_planted_faults(page, tmp_path):
+    (path := tmp_path / "page.html").write_text(
         '<article><div class="cell_output"></div><div class="cell_output">UserWarning: x</div>'
         '<a href="gone.html">x</a><img src="gone.png"><script>missing()</script>'
-        '<div class="hl-table" style="width:1em;color:#888">unbreakable</div></article>'
+        '<div class="hl-table" style="width:1em;color:#888">unbreakable</div>'
+        "<math><mi>\\unknown</mi></math></article>"
     )
-    kinds = {fault.partition(":")[0] for fault in faults(tab, page)}
+    kinds = {fault.partition(":")[0] for fault in faults(page, path)}
     assert kinds == {
         "script error",
         "failed to load",
@@ -176,4 +201,5 @@ def test_the_page_check_finds_planted_faults(tab, tmp_path):
         "badImages",
         "debris",
         "broken link",
+        "raw LaTeX",
     }

@@ -22,9 +22,10 @@ def _drop_thebe(app: Any, page: str, template: str, context: dict[str, Any], tre
 
 
 def _visit(translator: Any, node: nodes.Element) -> None:
+    latex = node.astext().replace(r"\arg", r"\operatorname{arg}")  # which the converter lacks
     if isinstance(node, nodes.math_block):
-        formula = convert(node.astext(), display="block")
+        formula = convert(latex, display="block")
         translator.body.append(f'<div class="hl-formula">{formula}</div>')
     else:
-        translator.body.append(convert(node.astext()))
+        translator.body.append(convert(latex))
     raise nodes.SkipNode

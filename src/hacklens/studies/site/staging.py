@@ -15,7 +15,8 @@ DOWNLOADS_FOLDER = "downloads"
 
 _SMALL_RUN = (
     "This page was built by a small run (the **{}** profile). Its conclusions and intervals are "
-    "the full run's, loaded from `data/reference/`; its own results are marked *this run*."
+    "the full run's, loaded from `data/reference/`; its own results are marked *this run*, and "
+    "go with a sentence's first bracket."
 )
 _FULL_RUN = "This page ran the **full** profile. The notebook's defaults are a smaller run."
 _PRESENTS = re.compile(r"chapter\.(show|explore|animate|finding|estimates|say|table|keep|record)\(")
