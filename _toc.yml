@@ -18,7 +18,6 @@ parts:
     chapters:
       - file: notebooks/audit_log
       - file: notebooks/watch_run
-      - file: notebooks/inspect_policy
   - caption: Coding-agent transcripts
     chapters:
       - file: notebooks/scan_transcripts
@@ -48,6 +47,7 @@ parts:
       - file: notebooks/transfer_probes
       - file: notebooks/forecast_hacks
       - file: notebooks/steer_policy
+      - file: notebooks/inspect_policy
   - caption: Cost
     chapters:
       - file: notebooks/speed
