@@ -39,4 +39,5 @@ reference: setup
 # Pins what .venv holds. Build tags such as +cpu are dropped, so that any build of torch serves.
 lock:
 	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip --exclude triton \
-		| grep -Ev '^(nvidia|cuda)[-_]' | sed 's/+.*//' > requirements.lock
+		| grep -Ev '^(nvidia|cuda)[-_]' | sed -e 's/+.*//' \
+		-e "/^box2d/s/$$/; platform_machine != 'aarch64'/" > requirements.lock
