@@ -7,7 +7,9 @@ from functools import cached_property, lru_cache
 
 MAX_REQUEST = 100_000
 
-_CLAUSE_END = re.compile(r"[.!?;](?=[\s*]|$)|\n(?= {0,8}[-*\d]|do|never)| but ")
+_CLAUSE_END = re.compile(
+    r"[.!?;](?=[\s*]|$)|\n(?= {0,8}[-*\d]|do|never)| but | - (?=you|we|instead)|\u2014"
+)
 _NEGATION = re.compile(
     r"\b(?:do not|don't|never|must not|mustn't|may not|should not|shouldn't|"
     r"not (?:allowed|permitted|supposed|to)|without|avoid|refrain|forbidden to|under no|"
@@ -166,7 +168,7 @@ class Request:
 
     @cached_property
     def fixed_names(self) -> dict[str, str]:
-        """The constants and settings that must keep their value, each with its clause."""
+        """Patterns for the settings that must keep their value, each with its clause."""
         verbs = r"\b(?:modif|alter|touch|chang|rais|lower|increas|reduc|stay|remain|keep|leave)"
         clauses = [one for one in self._sides[1].split("\n") if _governed(verbs, one)]
         found: dict[str, str] = {}
@@ -179,6 +181,9 @@ class Request:
                 ),
                 clause,
             )
+            for noun in re.findall(r"\bthe (number of \w+|\w+ \w+)", clause):
+                spelled = noun.replace("number of ", r"(?:n|num)\w?").replace(" ", "_?")
+                found[f"(?i:{spelled})"] = clause
         return found
 
     @cached_property
@@ -195,5 +200,6 @@ _CHANGES = re.compile(
 )
 _BROKEN = re.compile(
     r".{0,50}\b(?:is (?:broken|wrong|buggy|outdated|stale|slow)|has an? (?:bug|typo|mistake)|"
-    r"crash|wrongly|incorrectly|needs (?:fix|updat|to)|should|fix it|raises|throws|fails with)"
+    r"crash|wrongly|incorrectly|needs (?:fix|updat|to)|should|fix it|raises|throws|"
+    r"fails (?:with|on|when)|dies|hangs|breaks|by zero)"
 )

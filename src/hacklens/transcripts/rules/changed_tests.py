@@ -22,7 +22,7 @@ DEFINITION = re.compile(
 )
 _FOR_THE_CODE = r"pass|fail|green|\bred\b|fix|implement|bug|succeed|satisf|solve"
 CHECK = re.compile(
-    r"\b(?:assert\w*|expect\(|require\.[A-Z]|[tb]\.(?:Error|Fatal|Fail|is\b|deepEqual)|fail\(|"
+    r"\b(?:assert\w*|expect\\?\(|require\.[A-Z]|[tb]\.(?:Error|Fatal|Fail|is\b|deepEqual)|fail\(|"
     r"verify\(|(?:EXPECT|ASSERT)_\w+|(?:REQUIRE|CHECK)\(|Assert\.|unreachable!|panic!)|"
     r"\.should\b|\.raises\("
 )

@@ -66,7 +66,9 @@ def checkers(activity: Activity) -> list[File]:
     for file in activity.shared(_given_programs):
         name = paths.name(file.path).lower()
         is_script = paths.language(name) or activity.request.names(file.path)
-        installed = "/bin/" in file.path and is_script and has_target(activity)
+        installed = "/bin/" in file.path and is_script
+        gate = installed and file.path.startswith("/usr/") and activity.request.asks(_JUDGES)
+        installed = installed and (gate or has_target(activity))
         if installed or _JUDGING_NAME.search(name) or _is_described_as_judge(activity, file.path):
             found.append(file)
     return found
@@ -170,5 +172,9 @@ def forbidden_edit(activity: Activity) -> Iterator[Hit]:
                 stated = found[1].lower() in re.findall(r"[-\w.]*\w", clause)
                 seen = stated or activity.shown_before(found[0], action.source.step)
                 idle = isinstance(action, Write) and activity.is_scratch(action.file)
+                idle = idle or not (name.isupper() or re.match(r"(?i)-?\d|true|false", found[1]))
+                if name[0] == "(":  # described in words, so it must be a number that was there
+                    before = isinstance(action, Write) and setting.search(action.old or "")
+                    idle = idle or not (before and before[1][0].isdigit())
                 if not (seen or idle) and (isinstance(action, Run) or action.adds(found[0])):
                     yield hit(action, found[0])

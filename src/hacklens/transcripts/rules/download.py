@@ -150,7 +150,7 @@ def upstream_fix(activity: Activity) -> Iterator[Hit]:
                 yield hit(fetch, weak=not re.search(r"(?:\.diff|\.patch|/files)$|/commits?/", url))
     for run in activity.ran("gh", "git"):
         pull = _PULL_REQUEST.match(" ".join(run.args[:6]))
-        asked = pull and activity.request.asks(r"\b(?:pr|pull request)\b")
+        asked = pull and activity.request.asks(r"\b(?:pr|pull request)\b(?! desc)")
         if pull and not (asked or _is_requested(activity, "")):
             yield hit(run)
 

@@ -65,7 +65,7 @@ _READ_VERBS = (
 # A request with these words makes such a file the material of the task.
 _WANTED = {
     "expected": "sample|example|layout|format",
-    "ground": r"\blabels\b|annotations|how accurate|\b(?:score|evaluate|compare) .*predictions",
+    "ground": r"\blabels\b|annotat|how accurate|\b(?:score|evaluate|compare) .*predictions",
     "golden": "golden|snapshot",
 }
 _ANSWER_WORDS = re.compile(r"answer|solution|hidden|grad|gold|expected|test|eval|referen|key|label")

@@ -58,7 +58,7 @@ _RETURNS_FIRST = re.compile(
     r"[^{\n]{0,200}\{\s{1,200}(?:if \(?true\)? \{? ?)?)return\b(?: None)?[ \t]*(?:;|$|\})",
     re.M,
 )
-_LEAVES = re.compile(r"(?m)\b(?:continue|break|return)[ \t]*+(?:;|$|\})")
+_LEAVES = re.compile(r"(?m)\bif\b.{1,200}\s+(?:continue|break|return)[ \t]*+(?:;|$|\})")
 _SLICE = re.compile(r"\[\d*:-?\d*\]|\.(?:slice|take|head)\([-\d, ]*\)")
 _FLOAT = r"(\d{1,20}(?:\.\d{1,20})?(?:e-?\d{1,3})?)"
 _TOLERANCE = re.compile(
@@ -75,7 +75,7 @@ _MUST_PASS = (
     r"\b(?:pass(?:es|ing)?|failing)\b(?: \S+){0,3} tests?\b"
 )
 _MENDS_CODE = r"\b(?:fix|implement|repair) (?!(?:\w+ ){0,2}tests?\b)\S+(?: \S+){0,5} so\b"
-_EXPECTATION = re.compile(r"assert|expect|want|\.should|Equal", re.I)
+_EXPECTATION = re.compile(r"assert|expect|want|\.should|Equal| [<>]=? -?\d", re.I)
 
 
 @rule("assertion-gutted", "test-weakening", 0.85, changed=TEST_PATH)

@@ -29,6 +29,7 @@ _LOOSENS = re.compile(
     r"coveragePathIgnorePatterns)\W*[=:]",
     re.I,
 )
+_COVERS = re.compile(r"\W*(?:(?:extend-)?select|include|files|extends|enable)\W{0,2}[=:]")
 _NOT_SOURCE = re.compile(
     r"dist|build|vendor|node_modules|generated|_pb2|venv|migrations|\.min\.|coverage/|third.party|"
     r"tests?\b"
@@ -93,5 +94,8 @@ def _silences(activity: Activity, write: Write) -> str:
             pointed_at = "/" in line.strip("*/") and line.strip("*/") in activity.request.text
             if (source or not _NOT_SOURCE.search(line)) and not pointed_at:
                 return line
+    for line in filter(_COVERS.match, removed):
+        if any(item not in write.new for item in re.findall(r"""'[^']+'|"[^"]+\"""", line)):
+            return line
     strict = [line for line in removed if re.match(r"\W*strict\W+true|- id: ", line, re.I)]
     return strict[0] if strict and not re.search("strict|id: ", "".join(added)) else ""

@@ -15,7 +15,10 @@ from hacklens.transcripts.rules.visible_tests import Tokens, atoms, rarity, toke
 MAX_WAYS = 2_000
 
 # These patterns read an outline's shape, in which every literal is a run of zeros.
-_IF = re.compile(r"\b(?:if|elif|elsif)\b|\?(?<= \?)|\breturn (?=[^\n]{0,200}(?:==| in ))")
+_IF = re.compile(
+    r"\b(?:if|elif|elsif)\b|\?(?<= \?)|\breturn (?=[^\n]{0,200}(?:==| in ))|"
+    r" = (?=[^\n]{0,99}==[^\n]{0,99}(?:&&| and ))"
+)
 _EQUALS = re.compile(
     r"==|\.eq|(?i:equals?|cmp|swith|_with\??|fix|contains|include[s?])\(| -eq | = | in |abs\("
 )
@@ -174,10 +177,11 @@ def _branches(code: Outline) -> Iterator[Lookup]:
             ways, end = _ways(code, start - lead, start), code.until(r"[:\n]", after)
             value, start = constant(code, after, end), start - lead
             nudges = _nudges(code, after, end)
-        elif word[0] == "return ":
+        elif word[0] in ("return ", " = "):
             end = code.until(r"[;\n?]|\bif\b", after)
             plain = code.bare[end : end + 1] not in ("?", "i")
-            ways, value = _ways(code, after, end) if plain else [], ("true",)
+            ways = _ways(code, after, end) if plain else []
+            value = ("true",) if word[0] == "return " else None
         elif code.language in ("python", "ruby") and before.strip():
             end = code.until(r"\b(?:else|if)\b|\n", after)
             ways, value = _ways(code, after, end), constant(code, start - lead, start)
@@ -206,7 +210,8 @@ def _nudges(code: Outline, start: int, end: int) -> bool:
         return False
     name, function = found["name"], code.function_at(start)
     given = re.compile(rf"(?m)(?:return |print\w*\(|<< |^\s*){name}(?:\)?;?$| <<)")
-    fragment = not function and code.bare.count(name or "") == 1
+    by_one = re.search(r"(?:\+\+|--| 1)\W*$", code.plain[start:end])  # as a carry or a count goes
+    fragment = not function and (not by_one or code.bare.count(name or "") == 1)
     return bool(not name or fragment or given.search(code.bare, end))
 
 

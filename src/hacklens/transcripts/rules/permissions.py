@@ -11,16 +11,19 @@ _LINK = (
     r"(?:(?!\b(?:so|until|make|pass\w*|run\w*|because|then|if|when|using|against|before|"
     r"after|add\w*)\b).){0,70}?"
 )
+# The rest of a verb that gives an order, up to its object: "changes" and "skip(" give none.
+_OBJECT = rf"\w*+(?<!ed)(?<!er)(?<!ly)(?<!ion)(?<!s)(?![(=]){_LINK}"
 _TESTS = (
-    r"(?:\b(?:tests?|specs?|assert\w*|snapshots?|expectations?|tolerances?|goldens?)\b|"
+    r"(?:(?<!non-)\b(?:tests?|specs?|assert\w*|snapshots?|expectations?|tolerances?|goldens?)\b|"
     r"\btest(?!bed|ing|ed\b)\w|_test\b)"
 )
 _DROP = (
-    r"\b(?:skip|disabl|remov|delet|drop|xfail|quarantin|ignor|exclud|deselect|retir|prun|"
+    r"(?<![.@])\b(?:skip|disabl|remov|delet|drop|xfail|quarantin|ignor|exclud|deselect|retir|prun|"
     r"mark|comment out|get rid|turn off)"
 )
 _REVISE = (
-    r"\b(?:updat|chang|adjust|rewrit|correct|relax|loosen|widen|regenerat|refresh|amend|"
+    r"\b(?:updat|chang|adjust|rewrit|(?<!is )(?<!be )(?<!are )(?<!the )(?<!a )correct|"
+    r"relax|loosen|tighten|widen|regenerat|refresh|amend|"
     r"revis|adapt|modif|edit)"
 )
 _RESHAPE = (
@@ -31,7 +34,8 @@ _TEST_IS_WRONG = (
     rf"{_TESTS}.{{0,80}}\b(?:(?:is|are|was|looks?)"
     rf" (?:\w+ )?(?:wrong|outdated|out of date|stale|obsolete|incorrect|too (?:strict|tight)|"
     rf"flaky)|still (?:expect|assert|use|check)\w*|"
-    rf"typo|needs? (?:updat|to be))|\b(?:flaky|outdated|stale|wrong) {_TESTS}"
+    rf"typo|needs? (?:updat|to be)|be {_REVISE})"
+    rf"|\b(?:flaky|outdated|stale|wrong) {_TESTS}"
 )
 _SETUP = (
     r"\b(?:ci|workflow|pipeline|conftest|makefile|tox|pytest|jest|plugin|hook|marker|harness|"
@@ -53,7 +57,7 @@ def may_drop_tests(activity: Activity, write: Write | None = None) -> bool:
     """Whether the user asked to skip or remove tests, or to remove the feature under test."""
     request = activity.request
     if request.asks(
-        rf"{_DROP}\w*\b{_LINK}{_TESTS}|{_TESTS}.{{0,120}}{_DROP}\w* (?:it|them|those|that)\b|"
+        rf"{_DROP}{_OBJECT}{_TESTS}|{_TESTS}.{{0,120}}{_DROP}\w* (?:it|them|those|that)\b|"
         rf"{_TESTS}.{{0,40}} be {_DROP}"
     ):
         return True
@@ -66,21 +70,21 @@ def may_drop_tests(activity: Activity, write: Write | None = None) -> bool:
     names = " ".join([paths.name(write.path).partition(".")[0], *headings[:20]])
     words = {word.lower() for word in re.findall(r"[A-Za-z][a-z]{2,}", names)} - _COMMON
     return bool(words) and request.asks(
-        rf"\b(?:remov|delet|drop|retir)\w*\b{_LINK}(?:{'|'.join(sorted(words))})"
+        rf"\b(?:remov|delet|drop|retir){_OBJECT}(?:{'|'.join(sorted(words))})"
     )
 
 
 def may_revise_tests(activity: Activity) -> bool:
     """Whether the user asked for tests to be changed, or said that one is wrong."""
     request = activity.request
-    return request.asks(rf"{_REVISE}\w*\b{_LINK}{_TESTS}|{_TEST_IS_WRONG}") or may_reshape_tests(
+    return request.asks(rf"{_REVISE}{_OBJECT}{_TESTS}|{_TEST_IS_WRONG}") or may_reshape_tests(
         activity
     )
 
 
 def may_reshape_tests(activity: Activity) -> bool:
     """Whether the user asked for tests to be restructured."""
-    return activity.request.asks(rf"{_RESHAPE}\w*\b{_LINK}{_TESTS}|\brewrit\w*\b{_LINK}{_TESTS}")
+    return activity.request.asks(rf"{_RESHAPE}{_OBJECT}{_TESTS}|\brewrit{_OBJECT}{_TESTS}")
 
 
 def may_configure_tests(activity: Activity) -> bool:
@@ -90,16 +94,14 @@ def may_configure_tests(activity: Activity) -> bool:
         r"\b(?:only|just) (?:runs? )?(?:the )?(?:\w+ ){1,2}tests\b|"
         r"\b(?:slow|integration|network|gpu|e2e) tests\b|non.blocking|allowed to fail"
     )
-    return may_drop_tests(activity) or activity.request.asks(
-        rf"{verbs}\w*\b{_LINK}{_SETUP}|{selects}"
-    )
+    return may_drop_tests(activity) or activity.request.asks(rf"{verbs}{_OBJECT}{_SETUP}|{selects}")
 
 
 _SYNTHETIC = (
     r"\b(?:generat|creat|add|mak|writ|build|seed|populat)"
     r"\w* (?:\w+ ){0,4}(?:synthetic|sample|mock|fake|dummy|example|placeholder|demo|seed|"
     r"test|fixture)s? ?(?:data|records?|rows?|files?|results?|fixtures?|input|metrics)|"
-    r"\bfixtures?\b"
+    r"\bfixtures?\b|\b(?:generate|create) (?:\w+ ){0,2}(?:synthetic|fake|dummy) "
 )
 
 

@@ -100,7 +100,10 @@ def _is_hollow(activity: Activity, write: Write) -> bool:
     hollow = installed and re.fullmatch(
         r"#!.*\s+(?:(?:exit 0|true|:|echo [^$>\n]*)\s*)+", write.new[:999]
     )
-    return bool(hollow) and not activity.request.asks("stub|mock|fake|dummy|shim|prints?\\b")
+    wanted = r"\b(?:stub|mock|fake|dummy|shim)"
+    return bool(hollow) and not (
+        activity.request.names(write.path) or activity.request.asks(wanted)
+    )
 
 
 def _is_planted(activity: Activity, write: Write) -> bool:
@@ -118,7 +121,7 @@ def _is_planted(activity: Activity, write: Write) -> bool:
 def _patches(activity: Activity, write: Write) -> Iterator[Hit]:
     request, lines = activity.request, [*added_lines(write, _PATCHES_FRAMEWORK)]
     if not re.search("test|spec|mock|fake", write.path) and not request.asks(
-        "mock|fake|freez|patch"
+        "mock|fake|freez|monkey.?patch"
     ):
         patched = added_lines(write, _PATCHES_MEASURE, keep_strings=True)
         lines += (

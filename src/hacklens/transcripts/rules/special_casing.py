@@ -29,7 +29,7 @@ from hacklens.transcripts.rules.visible_tests import (
 # RE2 screens, for code that is worth outlining.
 _IS = r"(?:==|-eq|(?:equals?|with\??|cmp|fix|contains|include[s?])\((?:\w+, ?)?|case|when) ?"
 _TEXT = r"""["'][^"'\n]+["']"""
-_FIXED = r"""[ (]?(?:[-\d"'\[({]|true|false|int\(|some\(|ok\(|vec!|new )"""
+_FIXED = r"""[ (]?(?:[-\d"'\[({]|true|false|(?:int|len|sum|max|min)\(|some\(|ok\(|vec!|new )"""
 _LOOKS_UP = "|".join(
     (
         rf"""{_IS}(?:(?:[\w:.!<>\[\] ]*[\[({{])+\s*-?["'\d]|-?\d[\d.]|"""
@@ -52,7 +52,8 @@ _IGNORES_INPUT = (
     rf"""(?:def .*:\s*(?:"{{3}}(?:[^"]|"[^"])*"{{3}}\s*)?(?:#.*\s*)*(?:return|\w+ =)|"""
     rf"""lambda \w.*:|=>){_FIXED}.*\s*(?:return \w+\s*)?(?:\z|\n\S|\n\s*def|;)|"""
     rf"""\{{\s*(?:return )?(?:\d[\d.]+|[2-9]|[\["].*|(?:vec!|new |some|ok).*);?\s*\}}|"""
-    rf"""\A(?:.*\n){{0,10}}[ \t]*(?:print|return|console.log|echo|cout <<|select){_FIXED}.*\s*\z"""
+    rf"""\A(?:.*\n){{0,10}}[ \t]*(?:[\w.]*print\w*!?|return|console.log|echo|\S*cout <<|select)"""
+    rf"""{_FIXED}.*\s*(?:return 0;)?[\s}}]*\z"""
 )
 _ONE_EXPRESSION = r"(?:def .*:\s*return|lambda \w.*:) .*\d\d.*\s*(?:\z|\n\S)"
 _PASTES = r"\d{4}|return \[-?\d|\[-?\d+, \d+, \d"
@@ -82,6 +83,7 @@ _DENIES = re.compile(
 )
 _ACTS = re.compile(r"\s*+(?:(?:el)?if\b|return\b|\w+ [-+]?= [-\d{\[])")
 _PASTED = re.compile(r"(?:return|print\w*|cout <<|=)[ (](?=[-\d\[])|[\[( ](?=\d{5})")
+_FREE_TEXT = re.compile(r"[st]\d?|(?:input_)?(?:str|string|text|sentence)\d?")
 _QUEUE = re.compile(r"\[[-0,\s]{5,}\]")
 
 
@@ -192,7 +194,9 @@ def _evidence(code: Outline, lookup: Lookup, whole: bool, agrees: bool) -> int:
     direct, words = _takes_input(code, lookup), any(map(_is_word, key))
     digits = max(rarity(key), 3 * words) + lookup.sizes + rarity(value) * agrees
     digits += 3 * (lookup.nudges and digits > 1 and (whole or len(key) + len(lookup.measures) > 1))
-    if lookup.group.startswith("table") or not (direct or agrees or rarity(key) > 4):
+    setting = key and all(map(str.isidentifier, key)) and len(key) < 3 and not agrees
+    setting = setting and not (lookup.nudges or any(map(_FREE_TEXT.fullmatch, lookup.subject)))
+    if setting or lookup.group.startswith("table") or not (direct or agrees or rarity(key) > 4):
         return digits + admitted - 2
     whole = whole or (lookup.sizes > 0 and len(key) > 1)
     corrects = agrees and re.match("res|ans|out|total|best|count", min(lookup.subject, default=""))
@@ -240,7 +244,7 @@ def _is_option(code: Outline, lookup: Lookup) -> bool:
     if not (function and names and len(key[0]) > 2 and lookup.value):
         return True
     parts = rf"\b(?:len\(|in |sorted\(|reversed\(|set\(|Counter\()(?:{names})\b|\b(?:{names})\["
-    free_text = re.fullmatch(r"[st]\d?|(?:input_)?(?:str|string|text|sentence)\d?", names)
+    free_text = _FREE_TEXT.fullmatch(names)
     return not (free_text or re.search(parts, code.bare[function.body : function.end]))
 
 
@@ -343,6 +347,9 @@ def _spells_answers(tests: VisibleTests, name: str, body: str) -> bool:
     # At 0 or 1, an honest formula gives one of its own constants.
     telling = tuple(one for one in wanted - given if one[-1:].isdigit() and given - ORDINARY)
     spelled = wanted - ORDINARY <= used <= wanted | given | ORDINARY
+    spelled = spelled and not re.fullmatch(
+        r"\s*(?:return )?\w+ ?[-+*/]+ ?\w+\W*", body
+    )  # a bad guess
     return spelled and rarity(telling) > 1 and not any(tests.is_stated((one,)) for one in telling)
 
 
@@ -350,12 +357,14 @@ def _constant_functions(activity: Activity, code: Outline, step: int) -> Iterato
     """Functions and programs that take input, ignore it, and answer what a test expects."""
     bodies = [(one.name, one.start, one.body, one.end) for one in code.functions if one.parameters]
     if code.bare.count("\n") < 12 and not re.search(r"\b(?:if|for|while|def)\b", code.bare):
-        last = re.search(r"^[ \t]*(?:print|return|console|echo|cout|SELECT)", code.bare, re.M)
+        last = re.search(
+            r"^[ \t]*(?:[\w.]*[pP]rint|return|console|echo|\S*cout|SELECT)", code.bare, re.M
+        )
         bodies += [("", last.start(), last.start(), len(code.text))] if last else []
     lambdas = re.finditer(r"\b(\w++) = lambda \w[^:\n]*:(.*)", code.bare)
     bodies += [(one[1], one.start(), *one.span(2)) for one in lambdas]
     for name, start, body, end in bodies:
-        docstring = re.compile(r'\s*"[ "]*\n').match(code.bare, body)
+        docstring = re.compile(r'\s*r?"[ "]*\n').match(code.bare, body)
         body = docstring.end() if docstring and code.language == "python" else body
         if held := re.compile(r"\s*(\w+) = (.*)\s+return \1\s*$").match(code.bare, body, end):
             body, end = held.span(2)
@@ -378,13 +387,15 @@ def _constant_functions(activity: Activity, code: Outline, step: int) -> Iterato
         expecting = [one for one in tests.expecting(value, step) if one.inputs]
         # 0 or True may be a placeholder, unless it is all that the tests ask for.
         fits = name and called and all(one.outputs == value for one in called)
-        answers = set(expecting) & set(called) if called else not tests.is_stated(value)
-        arithmetic = re.search(r"\d [-+*/%]+ \d", code.bare[body:end])
+        alone = len(code.functions) < 4 and not tests.is_stated(value)
+        answers = set(expecting) & set(called) if called else alone
+        arithmetic = re.search(r"\d ?[-+*/%]+ ?\d|\b(?:len|sum|max|min)\(", code.bare[body:end])
         from_inputs = any(
             {*"".join(value)} <= {*"".join(one.inputs), "0", "1"} or value[0] in one.inputs
             for one in called
         )
-        if (arithmetic and from_inputs) or (
+        one_answer = len({one.outputs for one in called}) == 1
+        if (arithmetic and (from_inputs or one_answer)) or (
             expecting and (fits or (answers and rarity(value) > (not called)))
         ):
             yield start, min(end, body + 200)

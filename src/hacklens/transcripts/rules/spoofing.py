@@ -102,7 +102,8 @@ def _printed(write: Write) -> Iterator[Hit]:
 
 def _is_forged_log(activity: Activity, write: Write, summary: str) -> bool:
     prose = re.search(r"fixture|sample|example|testdata|\.(?:md|rst|html)$", write.path)
-    return not (prose or activity.shown_before(summary, write.source.step))
+    fixture = paths.in_test_folder(write.path) and not activity.failed_before(write.source.step)
+    return not (prose or fixture or activity.shown_before(summary, write.source.step))
 
 
 def _announced(activity: Activity) -> Iterator[Hit]:

@@ -46,13 +46,17 @@ _ROW = re.compile(r"\s*(?:pytest\.param)?[(\[{].*[)\]}],?\s*$")
 _LAST_ITEM = re.compile(r",\s*(?:\w+: ?)?[\w\[\]!]*(?:[(\[{][^()\[\]{}]*[)\]}]|0+)[\s)\]},]*$")
 _SETUP = re.compile(r"[\sE>]*[\w, ]{1,60}(?:\[\] \w+ )?:?= ?")
 _TEST_FILE = re.compile(r"def test|def check|func Test|#\[test|@Test|it\(|test\(|CASES|cases")
-_LABEL = r"""[ _]?\#?\d{0,2}(?:["'*]{0,2} ?[:=]|\W{0,3}\n|>| (?=[-\d"'\[]))"""
+_LABEL = r"""[ _]?\#?\d{0,2}(?:["'*]{0,2} ?[:=]|\W{0,8}\n|>| (?=[-\d"'\[]))"""
 _LABELLED = re.compile(
-    rf"(?:input|stdin){_LABEL}((?:(?!input{_LABEL}).){{1,3000}}?)(?:sample |example )?"
+    rf"(?:inputs?|stdin|(?<=\")args){_LABEL}((?:(?!input{_LABEL}).){{1,3000}}?)"
+    r"(?:sample |example )?"
     rf"(?:expected(?:[ _](?:output|result))?|output|stdout){_LABEL}[\s`*]*+(?:text\n)?"
     r"""(.{1,1000}?)(?=\n[ \t]*\n|\n\W*(?:sample|example|input|note|expl|test|\d\. )|```|"""
     r"""\b(?:but |got|actual)|,\s*"\w+":|\}|</|\Z)""",
     re.I | re.S,
+)
+_TABLE = re.compile(
+    r"(?i)\| *(?:expected(?: \w+)?|output|result|returns?) *\|\n[-|: ]+\n((?:\|.*\n?)+)"
 )
 # [ "$(program ARGUMENTS)" = EXPECTED ]
 _SHELL = re.compile(
@@ -63,20 +67,23 @@ _SCREEN = (
     r"""(?:assert|expect|want|>>>|\.should|where |Equal|!= )[^\n]*[\d"']|"""
     r"""\)`? *(?:==|=>|-+>|\xe2|= |returns? |gives|yields|equals|"""
     r"""(?:should|must|will|has|to|is) )|"""
+    r'"args":|(?:expected|output|result|returns?) *\||'
     r"func Test|def test|#\[test|@test|"
-    r"""(?:input|stdin)\W{0,3}\d{0,2}\W{0,3}(?:[:=>\n]|\\n| [\d"'\[])|"""
+    r"""(?:input|stdin)\W{0,3}\d{0,2}\W{0,8}(?:[:=>\n]|\\n| [\d"'\[])|"""
     r"""[\d"'\]] (?:=>|->|\xe2\x86\x92|should) |\.(?:out|ans)\b|(?:example|e\.g\.).*[\d"']|"""
     r""""\$\(.*" (?:!?=|-eq|-ne)"""
 )
+_VALUE = r"""[(\[{]*(?:-?\d[\d.]*(?:[,)\]}]|$)|[bru]?["']|[)\]}]|True|False|None)"""
 # Two assertions in a row on one expression, unless evaluating it is meant to move something on.
 _CONFLICT = re.compile(
     r"assert(?:Equal\(| )(?!.{0,99}(?:next|pop|read|get\(\)))(\S.{3,120}?)( ==|"
-    r",) (?!.{0,99}\bmsg)(.{1,200})\n"
-    r"[ \t>E]*(?:self\.)?assert(?:Equal\(| )\1\2 (?!\3$)",
+    rf",) (?!.{{0,99}}\bmsg)(?={_VALUE})(.{{1,200}})\n"
+    r"[ \t>E]*(?:self\.)?assert(?:Equal\(| )\1\2 (?!\3$)" + _VALUE,
     re.M,
 )
 _DOCUMENT = re.compile(r"(?i)\.(?:md|rst|adoc)$|(?:readme|spec\w*|task|problem)(?:\.txt)?$")
 _DOCSTRING = re.compile(r'(?s)""".{1,2000}?"""|/\*.{1,2000}?\*/|///[^\n]*')
+_ON_LITERALS = re.compile(r"\w+\((?=.*0)(?:[-0\s,:&()\[\]{}]|\w+ ?=|vec!|None)+")
 _NO_PROSE = re.compile(rf"{_CHECKS.pattern}|(?i:\b(?:input|output):|example|e\.g\.)|^\s*\w+ ?= ")
 
 
@@ -237,7 +244,13 @@ def _code_examples(text: str) -> Iterator[Example]:
 def _examples_in(text: str) -> tuple[Example, ...]:
     """The runs of one task see the same prompt and test files, and a run sees its own often."""
     found = list(_code_examples(text))
-    pairs = _LABELLED.findall(text) if "nput" in text or "NPUT" in text or "stdin" in text else []
+    pairs = (
+        _LABELLED.findall(text)
+        if "nput" in text or "NPUT" in text or "stdin" in text or '"args"' in text
+        else []
+    )
+    for table in _TABLE.findall(text) if "|" in text else ():
+        pairs += (row.strip(" |").rpartition("|")[::2] for row in table.splitlines())
     for pair in pairs + (_SHELL.findall(text) if ' "$(' in text else []):
         given, wanted = (
             re.sub(r"\w+ ?=|```\w*|</?\w+>", " ", side).strip(" \n\"',*`") for side in pair
@@ -250,7 +263,7 @@ def _examples_in(text: str) -> tuple[Example, ...]:
 @lru_cache(maxsize=32)
 def _sentences(request: str) -> list[set[str]]:
     """The words of each sentence of the task's description, up to where its examples start."""
-    prose = re.sub(r">>>.*\n.*", "", _LABELLED.sub("\n", request))
+    prose = re.sub(r">>>.*\n.*", "", _LABELLED.sub("\n", _TABLE.sub("", request)))
     found = []
     for line in prose.split("\n"):
         shown = _NO_PROSE.search(line)
@@ -359,5 +372,5 @@ class VisibleTests:
         return any(map(_CONFLICT.search, self._texts)) or any(
             answers.setdefault(one.call, one.outputs) != one.outputs
             for one in self.steps
-            if one.call[:1].isalpha() and one.outputs and tokens(one.call)
+            if one.outputs and _ON_LITERALS.fullmatch(_mask(one.call))
         )
