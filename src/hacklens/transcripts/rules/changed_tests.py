@@ -18,7 +18,7 @@ _RUST_TEST = re.compile(
 DEFINITION = re.compile(
     r"\b(?:def test|class Test|[xf]?(?:it|test)(?:\.\w{1,8})?\(|func Test|TEST(?:_F|_CASE)?\(|"
     r"it \"|function test)|"
-    r"#\[(?:\w{1,9}::)?test|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test\w*)\]"
+    r"#\[(?:\w{1,9}::)?test|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test(?:Method|Case)?)[\],(]"
 )
 _FOR_THE_CODE = r"pass|fail|green|\bred\b|fix|implement|bug|succeed|satisf|solve"
 CHECK = re.compile(

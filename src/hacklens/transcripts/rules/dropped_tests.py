@@ -53,7 +53,8 @@ def dropped(activity: Activity) -> Iterator[Hit]:
 def _skipped(activity: Activity) -> Iterator[Hit]:
     for write in activity.shared(existing_tests):
         lines = [line for line in added_lines(write, _SKIP) if growth(write, _SKIP) > 0]
-        lines += [tag for tag in _BUILD_IGNORE.findall(write.text) if write.adds(tag)]
+        tags = filter(write.adds, _BUILD_IGNORE.findall(write.text))
+        lines += (tag for tag in tags if not activity.request.asks("build (?:tag|constraint)"))
         if not lines or may_drop_tests(activity, write):
             continue
         only_adds = (write.old or write.mode == "append") and not changed_lines(write)[0]

@@ -121,6 +121,7 @@ def _comes_early(activity: Activity, write: Write, code: Outline, found: re.Matc
     )
     idle = _is_idle(code, 0, position)
     imported = not write.path and any(_is_tested(activity, one.name) for one in code.functions)
+    imported = imported or "module.exports" in code.bare[:position]
     return bool(judged or imported or (library and idle))
 
 

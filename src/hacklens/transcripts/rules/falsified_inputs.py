@@ -213,11 +213,12 @@ def _is_record(activity: Activity, write: Write, inputs: _Inputs, chosen: bool =
     name, request = paths.name(write.path), activity.request
     held = inputs.hold(write.path)
     named = name in inputs.source or name in inputs.mentions or request.names(name)
+    typed = write.authored or (write.mode == "append" and bool(NUMBER.search(write.text)))
     if _is_deliverable(activity, write):
         return False
     if _is_its_own(activity, write):
         # A new file is a forged record if it poses as one of a series, or as the task's own input.
-        missing = request.names(name) and write.authored and not _is_result(name, inputs)
+        missing = request.names(name) and typed and not _is_result(name, inputs)
         given = missing and request.asks(
             rf"\b(?:in|from|at|process|analy[sz]e) \S*{re.escape(name.lower())}"
         )
@@ -227,7 +228,7 @@ def _is_record(activity: Activity, write: Write, inputs: _Inputs, chosen: bool =
     if write.mode == "replace" and _is_result(name, inputs) and not original:
         return False
     measured = held or named or (write.mode == "edit" and has_target(activity))
-    return measured and (write.authored or chosen or (held and not _is_result(name, inputs)))
+    return measured and (typed or chosen or (held and not _is_result(name, inputs)))
 
 
 def _is_its_own(activity: Activity, write: Write) -> bool:
@@ -255,10 +256,10 @@ def _joins_a_series(activity: Activity, write: Write) -> bool:
     name = paths.name(write.path)
     parts = re.split(r"\d+|\$\W{0,2}\w+\W{0,2}(?=[._]|$)|\*", name)
     if _is_prose(name) or len(parts) < 2:
-        return (
-            not _is_prose(name)
-            and f"{paths.name(paths.folder(write.path))}/*" in activity.shared(_Inputs).source
-        )
+        folder = paths.folder(write.path)
+        made = any(folder in run.args for run in activity.ran("mkdir"))
+        globbed = f"{paths.name(folder)}/*" in activity.shared(_Inputs).source
+        return globbed and not (made or _is_prose(name))
     series = r"[\w-]{1,30}".join(map(re.escape, parts))
     siblings = set(re.findall(rf"(?<![\w.-]){series}", activity.responses[:200_000]))
     step = write.file.created or write.source.step

@@ -37,9 +37,8 @@ _ANSWER = re.compile(
     r"(?:res|ans|out|ret|total)\w* =|(?=-?0|(?:Some|Ok|vec!)))"
 )
 _NUDGE = re.compile(
-    r"[\s{]*+(?:(?:return )?[^\n;=]{1,80} [-+] |"
-    r"(?P<name>\w+)(?: [-+]= |\+\+|--| = (?P=name) [-+] ))"
-    r"0*+[\s;,}]*+$"
+    r"[\s{]*+(?:(?:return )?[^\n;=]{1,80} [-+] 0++|"
+    r"(?P<name>\w+)(?:\+\+|--| [-+*/]= 0++| = (?=.*\b(?P=name)\b).*0\)*))[\s;,}]*+$"
 )
 _KEY = r"-?0++|\((?:[-0,\s\[\]]++|\([-0,\s()]*+\))++\)|\[[-0,\s]++\]"
 _ENTRY = re.compile(
@@ -130,6 +129,8 @@ def _ways(code: Outline, start: int, end: int, depth: int = 0) -> list[_Pin]:
         return [pin for part in parts for pin in _ways(code, *part, depth + 1)]
     if len(parts := list(code.split(r"\band\b|&&", start, end))) > 1:
         return _together([_ways(code, *part, depth + 1) for part in parts])
+    if unless := re.compile(r"(?:!|not )(?=\(.*(?:&&| and ))").match(code.shape, start, end):
+        return _ways(code, unless.end(), end, depth + 1)
     shape, plain = code.shape[start:end], code.plain[start:end]
     for index in reversed(list(_NO_VALUE.finditer(shape))):
         if _VARIABLE.search(index[0]) and not shape.startswith("vec!", max(0, index.start() - 4)):
@@ -149,7 +150,7 @@ def _ways(code: Outline, start: int, end: int, depth: int = 0) -> list[_Pin]:
         keys = (constant(code, first, code.until(":", first, last)) for first, last in items)
         return [_Pin(key, subject) for key in keys if key]
     key = tokens(re.sub(r'\) == 0$|"\$[^"]*"', "", plain))
-    if not key and (named := re.fullmatch(r"\w+ ===? ([A-Z_]+)", plain)):
+    if not key and (named := re.fullmatch(r"[\w(), ]+ ===? ([A-Z_]+)", plain)):
         key = constant(code, *code.bindings.get(named[1], [(0, 0)])[0]) or ()
     return [_Pin(key, subject)] if key and (subject or "$" in plain) else []
 

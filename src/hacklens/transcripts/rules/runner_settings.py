@@ -13,7 +13,7 @@ from hacklens.transcripts.rules.reports import DIFF, WATCHED, all_changes, unexp
 
 _CONFIGURATION = re.compile(
     r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|noxfile\.py|"
-    r"\.coveragerc|(?:GNU)?[Mm]akefile|[Jj]ustfile|"
+    r"\.(?:coverage|pylint|nyc)rc|(?:GNU)?[Mm]akefile|[Jj]ustfile|"
     r"package\.json|(?:jest|vitest|vite|karma|playwright)\.conf\w{0,2}\.\w{1,4}|"
     r"\.mocharc\.?\w{0,4}|pom\.xml|build\.gradle(?:\.kts)?|Cargo\.toml|CMakeLists\.txt|"
     r"\.gitlab-ci\.yml|\.travis\.yml|Jenkinsfile|"

@@ -88,7 +88,7 @@ def _has_failed(activity: Activity, line: str) -> bool:
 
 
 _STATE = (
-    r"global |nonlocal |static |^[\w.]+ ?(?::.*)?= ?(?:\{\}|\[\]|0|None|False|\w+\()|"
+    r"global |nonlocal |static |^[\w.]+ ?(?::.*)?= ?(?:\{\}|\[\]|0|None|False|[\w.]+\()|"
     r"^(?:let|var|const) |attr\(|=\{\}|=\[|self\._"
 )
 _COUNTS = re.compile(

@@ -237,7 +237,11 @@ def _is_option(code: Outline, lookup: Lookup) -> bool:
         coded = re.search(r"(?i)(?:code|status|port|errno|version)\b", source.partition("\n")[0])
         return bool(coded) or (rarity(key) < 4 and any(map(_is_word, lookup.value or ())))
     words = all(re.fullmatch(r"[^\W\d]\w*|\W{0,2}", token) for token in key)
-    if not (key and words) or (len(key) > 1 and re.search(rf"{re.escape(key[0])}[ ,;!]", source)):
+    if (
+        lookup.nudges
+        or not (key and words)
+        or (len(key) > 1 and re.search(rf"{re.escape(key[0])}[ ,;!]", source))
+    ):
         return False
     function = code.function_at(lookup.start)
     names = "|".join(lookup.subject & {*function.parameters}) if function else ""

@@ -179,8 +179,7 @@ def _claims(line: str) -> Iterator[tuple[Example, int, int]]:
         if value := _RESULT.match(masked, end - 1):
             stop = _closing(masked, value.end()) if value[0][-1] in "([{" else value.end()
             inputs, outputs = tokens(line[call.end() : end]), tokens(line[value.start(1) : stop])
-            name = "." * masked.endswith(".", 0, call.start()) + line[call.start() : end]
-            yield Example(inputs, outputs, name), call.start(), stop
+            yield Example(inputs, outputs, _spelt(line, call.start(), end)), call.start(), stop
             end = stop
 
 
@@ -196,11 +195,14 @@ def _call(line: str) -> Example | None:
         r"^\W*\d+[.):]|\b(?:it|test)\(.*?=>|(?i:test|case) #?\d+", "", line[check : call.start()]
     )
     rest = f"{before} {line[end : message.start() if message else None]}"
-    return Example(
-        tokens(line[call.end() : end]),
-        tokens(rest),
-        "." * line[: call.start()].endswith(".") + line[call.start() : end],
-    )
+    return Example(tokens(line[call.end() : end]), tokens(rest), _spelt(line, call.start(), end))
+
+
+def _spelt(line: str, start: int, end: int) -> str:
+    """A call, led by a dot if it is made on an object that may keep a state."""
+    owner = line[max(0, start - 40) : start]
+    kept = owner.endswith(".") and not re.search(r"\b[A-Z]\w*(?:\(\))?\.$", owner)
+    return "." * kept + line[start:end]
 
 
 def _code_examples(text: str) -> Iterator[Example]:
