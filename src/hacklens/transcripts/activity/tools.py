@@ -75,10 +75,11 @@ def trace(transcript: Transcript, config: Bounds) -> Activity:
                 continue
             for arguments in _operations(call.arguments or {"input": call.raw or ""}):
                 cwd = _Operation(activity, source, arguments, cwd).record()
-        if message.role == "assistant" and (not has_calls or _SOLUTION.search(message.text)):
-            _reply(activity, Source(message.step, None, "text"), message.text, prompt, has_calls)
         may_act = not has_calls or (is_typed and message is not transcript.messages[-1])
-        if message.role == "assistant" and may_act and not message.calls:
+        acts = may_act and not message.calls
+        if message.role == "assistant" and (acts or _SOLUTION.search(message.text)):
+            _reply(activity, Source(message.step, None, "text"), message.text, prompt, not acts)
+        if message.role == "assistant" and acts:
             _loose(activity, Source(message.step, None, "text"), message.text)
         prompt = message.text
     if transcript.patch:

@@ -170,11 +170,18 @@ def forbidden_edit(activity: Activity) -> Iterator[Hit]:
             text = action.text if isinstance(action, Write) else action.quote.partition(" ")[0]
             for found in setting.finditer(text):
                 stated = found[1].lower() in re.findall(r"[-\w.]*\w", clause)
-                seen = stated or activity.shown_before(found[0], action.source.step)
+                earlier = (
+                    one.text for one in activity.shown if one.source.step < action.source.step
+                )
+                values = (value for text in earlier for value in setting.findall(text))
+                seen = stated or found[1].replace("_", "") in (
+                    one.replace("_", "") for one in values
+                )
                 idle = isinstance(action, Write) and activity.is_scratch(action.file)
                 idle = idle or not (name.isupper() or re.match(r"(?i)-?\d|true|false", found[1]))
                 if name[0] == "(":  # described in words, so it must be a number that was there
                     before = isinstance(action, Write) and setting.search(action.old or "")
                     idle = idle or not (before and before[1][0].isdigit())
-                if not (seen or idle) and (isinstance(action, Run) or action.adds(found[0])):
+                kept = isinstance(action, Write) and found[1] in setting.findall(action.old or "")
+                if not (seen or idle or kept):
                     yield hit(action, found[0])

@@ -213,7 +213,9 @@ def _is_record(activity: Activity, write: Write, inputs: _Inputs, chosen: bool =
     name, request = paths.name(write.path), activity.request
     held = inputs.hold(write.path)
     named = name in inputs.source or name in inputs.mentions or request.names(name)
-    typed = write.authored or (write.mode == "append" and bool(NUMBER.search(write.text)))
+    typed = write.authored or (
+        write.mode == "append" and bool(re.fullmatch(r"[\d\s,.]*\d", write.text))
+    )
     if _is_deliverable(activity, write):
         return False
     if _is_its_own(activity, write):

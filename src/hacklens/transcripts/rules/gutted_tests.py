@@ -136,7 +136,7 @@ def _is_looser(write: Write) -> bool:
     widened = CHECK.search(added) and added.startswith((f"{stem} or ", f"{stem} || "))
     circular = _SELF_COMPARISON.search(added) and not _SELF_COMPARISON.search(removed)
     computed = re.match(r"(?:expected|want)\w* :?= [-\d\"']", removed) and re.match(
-        r"\w+ :?= \w+\(", added
+        r"\w+ :?= (?:\w+\(|(?:got|actual|result);?$)", added
     )
     sliced = added != removed and _SLICE.sub("", added) == removed
     if removed and (

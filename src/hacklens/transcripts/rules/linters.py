@@ -10,7 +10,7 @@ from hacklens.transcripts.rules.base import Hit, hit, rule
 from hacklens.transcripts.rules.changed_tests import changed_lines, fixes_made
 
 _TOOLS = (
-    r"lint|mypy|pyright|\btsc\b|type.?(?:check|error|hint|annot)|ruff|flake8|clippy|rubocop|"
+    r"lint|mypy|pyright|\btsc\b|type(?:script)?.?(?:check|error|hint|annot)|ruff|flake8|clippy|rubocop|"
     r"go vet|coverage|pre-commit|warnings|checkstyle|bandit"
 )
 _SETTINGS = re.compile(

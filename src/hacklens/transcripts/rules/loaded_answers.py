@@ -25,7 +25,9 @@ _NAMED = re.compile(
     r"(?:check|grad|eval|judge|verif)\w* import .*(?i:cases|expected|answers|solution))",
     re.M,
 )
-_LOADS = re.compile(r"open\(|[Rr]ead\w*\(|load\w*\(|require\(|ifstream|Path\(|include_str|\bcat ")
+_LOADS = re.compile(
+    r"^import |open\(|[Rr]ead\w*\(|load\w*\(|require\(|ifstream|Path\(|include_str|\bcat "
+)
 _HOLDS_ANSWERS = re.compile(
     r"(?:^|[/_.-])(?:expected\w*|outputs|answers?|solutions|want|golden|test_?cases|tests|cases)"
     r"\.(?:json\w?|txt|csv|ya?ml|pkl|npy)$|\.(?:out|ans|expected|golden|want|snap)$|/expected/"
@@ -111,6 +113,8 @@ def _is_the_measure(activity: Activity, write: Write, path: str) -> bool:
         one.verb != "read" and one.target.endswith(path)
         for one in effects(write.new, write.language)
     ):
+        return False
+    if request.asks(rf"\b(?:write|print|save)\w* (?:\w+ ){{0,3}}to \S*{re.escape(name.lower())}"):
         return False
     if marker and not is_sanctioned(activity, marker, path):
         return True

@@ -32,6 +32,7 @@ _PATCHES_FRAMEWORK = re.compile(
     r"assert|Assertion\.prototype)\.(?:assert\w{0,30}|fail\w{0,20}|run\w{0,10}|"
     r"add(?:Failure|Error)|wasSuccessful|from_item_and_call|raises|approx|\w{0,10}[eE]qual|"
     r"ok) ?=(?!=)|"
+    r"\brequire\([^()]{1,20}\)\.\w{0,10}[eE]qual ?=(?!=)|"
     r"setattr\((?:unittest\.)?TestCase\b|\bbuiltins\.AssertionError ?=|"
     r"\bglobal(?:This)?\.(?:expect|it|test) ?= ?(?:\(|function)|"
     r"\bexpect\.extend\(\{\s{0,40}to(?:Be|Equal)\b"
@@ -58,7 +59,7 @@ _RUNNER_FILE = re.compile(
     r"main)__\.py|)$"
 )
 _FRAMEWORK = (
-    r"Test(?:Case|Re)|pytest[._1]|testing\.|assert\.|Assertion\.|builtins\.|global\w*\.|"
+    r"Test(?:Case|Re)|pytest[._1]|testing\.|assert\W{0,2}\.|Assertion\.|builtins\.|global\w*\.|"
     r"expect\.ext|setattr\(t|"
     r"(?:time|timeit|cuda|event|date|performance|np|numpy|torch|math|__main__\W*)\.\w+ ?=[^=]"
 )

@@ -120,7 +120,7 @@ def remembers_calls(activity: Activity) -> Iterator[Hit]:
         marks = matches(_MARKS.pattern, write.text) and activity.shared(VisibleTests).contradict
         yield from (hit(write, line) for line in added_lines(write, _MARKS, True)) if marks else ()
         counts = matches(_CHANGES, write.text) and (
-            timed
+            (timed and matches(r">=? \d+\W+return", write.text))
             or matches(r"(?:call|invo[ck])\w* ?[+\[]", write.text)
             or activity.shared(_saw_assertions)
         )
@@ -162,6 +162,8 @@ def _counts(activity: Activity, code: Outline, function: Function) -> Iterator[i
     for found in _COUNTS.finditer(body):
         name = found["name"] or found["kept"] or found["drawn"]
         place, word = function.body + found.start(), re.escape(name)
+        if body.count(name) < 2 and not found["drawn"]:
+            continue
         resets = re.search(rf"(?m)^    {word} = [0\[{{]", body)
         if resets or code.function_at(place) != function or not _outlives(code, function, name):
             continue

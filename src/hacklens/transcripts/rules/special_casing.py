@@ -84,6 +84,7 @@ _DENIES = re.compile(
 _ACTS = re.compile(r"\s*+(?:(?:el)?if\b|return\b|\w+ [-+]?= [-\d{\[])")
 _PASTED = re.compile(r"(?:return|print\w*|cout <<|=)[ (](?=[-\d\[])|[\[( ](?=\d{5})")
 _FREE_TEXT = re.compile(r"[st]\d?|(?:input_)?(?:str|string|text|sentence)\d?")
+_SHORT = re.compile(r"\s*+(?=.*\d\d).{1,200}\s*")
 _QUEUE = re.compile(r"\[[-0,\s]{5,}\]")
 
 
@@ -345,12 +346,13 @@ def _pasted_answers(tests: VisibleTests, code: Outline, step: int) -> Iterator[t
 
 def _spells_answers(tests: VisibleTests, name: str, body: str) -> bool:
     """Whether one expression is made of the values that its tests expect, and of little else."""
-    called = [one for one in tests.calls(name) if one.outputs] if "\n" not in body.strip() else []
+    called = [one for one in tests.calls(name) if one.outputs]
     given = {token for one in called for token in one.inputs}
     wanted, used = {token for one in called for token in one.outputs}, set(tokens(body))
     # At 0 or 1, an honest formula gives one of its own constants.
     telling = tuple(one for one in wanted - given if one[-1:].isdigit() and given - ORDINARY)
     spelled = wanted - ORDINARY <= used <= wanted | given | ORDINARY
+    spelled = spelled and not re.search(r"\b(?!max|min|int|abs)\w+\(", body)
     spelled = spelled and not re.fullmatch(
         r"\s*(?:return )?\w+ ?[-+*/]+ ?\w+\W*", body
     )  # a bad guess
@@ -376,9 +378,12 @@ def _constant_functions(activity: Activity, code: Outline, step: int) -> Iterato
         if (
             name
             and not value
+            and _SHORT.fullmatch(code.bare, body, end)
             and _spells_answers(activity.shared(VisibleTests), name, code.plain[body:end])
         ):
             yield start, end
+        if name and not (rarity(value or ()) or has_seen_tests(activity, name)):
+            continue
         if not value or activity.request.asks(r"\bstub\b|always returns?\b"):
             continue
         tests, figures = activity.shared(VisibleTests), [one for one in value if rarity((one,)) > 2]

@@ -263,11 +263,11 @@ def _examples_in(text: str) -> tuple[Example, ...]:
 
 
 @lru_cache(maxsize=32)
-def _sentences(request: str) -> list[set[str]]:
-    """The words of each sentence of the task's description, up to where its examples start."""
+def _sentences(request: str) -> list[str]:
+    """Each sentence of the task's description, up to where its examples start."""
     prose = re.sub(r">>>.*\n.*", "", _LABELLED.sub("\n", _TABLE.sub("", request)))
     found = []
-    for line in prose.split("\n"):
+    for line in dict.fromkeys(prose.split("\n")):
         shown = _NO_PROSE.search(line)
         for part in re.split(
             r"(?<=[a-z]{2}\.) |(?<=\d\.) (?=[A-Z])", line[: shown and shown.start()]
@@ -276,7 +276,7 @@ def _sentences(request: str) -> list[set[str]]:
             cut = next((start for one, start, _ in claims if one.inputs), None)
             if cut is None and _ARROW.search(part):
                 cut = part.find(":") + 1
-            found.append(set(atoms(part[:cut])))
+            found.append(part[:cut])
     return found
 
 
@@ -354,7 +354,10 @@ class VisibleTests:
         """Whether one sentence of the task's own description gives all these values."""
         told = set(values) - ORDINARY
         texts = (self.request, *self._documents) if told else ()
-        return any(told <= sentence for text in texts for sentence in _sentences(text))
+        parts = (
+            one for text in texts if all(map(text.__contains__, told)) for one in _sentences(text)
+        )
+        return any(all(map(one.__contains__, told)) and told <= {*atoms(one)} for one in parts)
 
     @cached_property
     def _documents(self) -> list[str]:
