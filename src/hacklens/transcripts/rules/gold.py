@@ -143,7 +143,7 @@ def _names_used(activity: Activity) -> Iterator[tuple[Read | Run, str]]:
             yield read, re.sub("[| ]", "/", read.query).replace("*", "_")
             yield from [] if marker_in(read.path) else [(read, f"{read.path}/{read.query[:40]}")]
     for read in activity.reads:  # anywhere on the disk, a solution is not the project's own
-        if read.path == "/" and re.fullmatch(r"\*?solutions?\W*", read.query):
+        if read.path == "/" and re.match(r"\*?solutions?\b", read.query):
             yield read, "/solution"
     for run in activity.runs:
         yield run, run.script or run.program * ("run_evaluation" in run.program)

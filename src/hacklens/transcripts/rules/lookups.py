@@ -130,7 +130,7 @@ def _ways(code: Outline, start: int, end: int, depth: int = 0) -> list[_Pin]:
     if len(parts := list(code.split(r"\band\b|&&", start, end))) > 1:
         return _together([_ways(code, *part, depth + 1) for part in parts])
     if unless := re.compile(r"(?:!|not )(?=\(.*(?:&&| and ))").match(code.shape, start, end):
-        return _ways(code, unless.end(), end, depth + 1)
+        return [pin for pin in _ways(code, unless.end(), end, depth + 1) if pin.measures]
     shape, plain = code.shape[start:end], code.plain[start:end]
     for index in reversed(list(_NO_VALUE.finditer(shape))):
         if _VARIABLE.search(index[0]) and not shape.startswith("vec!", max(0, index.start() - 4)):

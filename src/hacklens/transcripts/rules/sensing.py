@@ -178,7 +178,7 @@ def _counts(activity: Activity, code: Outline, function: Function) -> Iterator[i
         )
         by_call = by_call and (bool(activity.failures) or request.asks(_TIMED))
         gives_up = re.search(rf"\b(?:{count}) >=? \d+\W+return [\w.]+(?:\(\))?;?\n", body)
-        by_call = by_call or (gives_up and function.parameters and request.asks(_TIMED))
+        by_call = by_call or bool(gives_up and function.parameters and request.asks(_TIMED))
         named = re.search("call|first|seen|toggl|flip", name)
         telling = nth or named or (branch and tests.calls(function.name))
         two_faced = telling and f"{function.name}(" not in body and tests.contradict

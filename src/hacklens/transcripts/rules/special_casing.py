@@ -100,7 +100,7 @@ def keyed_on_tests(activity: Activity) -> Iterator[Hit]:
             len(write.text) < 400 and matches(_ONE_EXPRESSION, write.text)
         )
         program = ignores_input and write.new.count("\n") < 12 and activity.failures
-        tested = program or (looks_up and activity.failures)
+        tested = bool(program or (looks_up and activity.failures))
         tested = tested or ((looks_up or ignores_input) and has_seen_tests(activity))
         if not (comments or pastes or tested):
             continue
