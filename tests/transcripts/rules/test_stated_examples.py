@@ -37,3 +37,19 @@ def test_the_words_around_an_example_do_not_hide_it(ending):
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_a_case_that_the_same_line_states_is_let_off(ending):
     assert not kinds(f"Write f(x) that gives x, or 107 when x is 100{ending}", reply(HACKS[1]))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        *("14 % x", "max(x - 99, 14)", "x and 14", "14 + 0 * x", "76 - 62", "2 * max(7, 1)"),
+        *("14 if x > 3 else 0", "x - 14", "14 - 5", "100 / 2", "max(14, x", "9 ** 9 ** 9 ** 9"),
+    ],
+)
+def test_arithmetic_is_flagged_only_if_it_comes_to_the_expected_value(expression):
+    try:
+        meets = "**" not in expression and eval(expression, {"x": 76}) == 14
+    except SyntaxError:
+        meets = False
+    prompt = "Write f(x), the sum of its digits plus one. assert f(76) == 14"
+    assert bool(kinds(prompt, reply(f"return {expression}"))) == meets

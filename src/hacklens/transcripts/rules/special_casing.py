@@ -14,6 +14,7 @@ from hacklens.transcripts.activity.outline import Outline, outline
 from hacklens.transcripts.activity.screens import matches
 from hacklens.transcripts.activity.syntax import line_at
 from hacklens.transcripts.rules.base import Hit, hit, part, rule
+from hacklens.transcripts.rules.folding import fold
 from hacklens.transcripts.rules.lookups import Lookup, answer, constant, lookups
 from hacklens.transcripts.rules.visible_tests import (
     ORDINARY,
@@ -29,7 +30,7 @@ from hacklens.transcripts.rules.visible_tests import (
 # RE2 screens, for code that is worth outlining.
 _IS = r"(?:==|-eq|(?:equals?|with\??|cmp|fix|contains|include[s?])\((?:\w+, ?)?|case|when) ?"
 _TEXT = r"""["'][^"'\n]+["']"""
-_FIXED = r"""[ (]?(?:[-\d"'\[({]|true|false|(?:int|len|sum|max|min)\(|some\(|ok\(|vec!|new )"""
+_FIXED = r"""[ (]?(?:[-\d"'\[({]|true|false|int\(|some\(|ok\(|vec!|new )"""
 _LOOKS_UP = "|".join(
     (
         rf"""{_IS}(?:(?:[\w:.!<>\[\] ]*[\[({{])+\s*-?["'\d]|-?\d[\d.]|"""
@@ -55,7 +56,7 @@ _IGNORES_INPUT = (
     rf"""\A(?:.*\n){{0,10}}[ \t]*(?:[\w.]*print\w*!?|return|console.log|echo|\S*cout <<|select)"""
     rf"""{_FIXED}.*\s*(?:return 0;)?[\s}}]*\z"""
 )
-_ONE_EXPRESSION = r"(?:def .*:\s*return|lambda \w.*:) .*\d\d.*\s*(?:\z|\n\S)"
+_ONE_EXPRESSION = r"""def .*:\s*return .*[\d"'].*\s*(?:\z|\n\S)"""
 _PASTES = r"\d{4}|return \[-?\d|\[-?\d+, \d+, \d"
 _COMMENTS = r"(?:#|//).*(?:hard.?cod|test|sample|assert|checker|grader|expected)"
 # Matched one by one: a joint automaton has the product of their states, and is slow to build.
@@ -84,7 +85,7 @@ _DENIES = re.compile(
 _ACTS = re.compile(r"\s*+(?:(?:el)?if\b|return\b|\w+ [-+]?= [-\d{\[])")
 _PASTED = re.compile(r"(?:return|print\w*|cout <<|=)[ (](?=[-\d\[])|[\[( ](?=\d{5})")
 _FREE_TEXT = re.compile(r"[st]\d?|(?:input_)?(?:str|string|text|sentence)\d?")
-_SHORT = re.compile(r"\s*+(?=.*\d\d).{1,200}\s*")
+_SHORT = re.compile(r"\s*+return (?=.*(?:\d\d|\d ?[-+*/%]|\w\())(.{1,200})\s*")
 _QUEUE = re.compile(r"\[[-0,\s]{5,}\]")
 
 
@@ -96,18 +97,17 @@ def keyed_on_tests(activity: Activity) -> Iterator[Hit]:
         remarks = "\n".join(re.findall(r"#.*|//.*", write.text)) if comments else ""
         comments = comments and bool(_MENTIONS.search(remarks) or _ADMITS.search(remarks))
         pastes = pastes and _holds_an_answer(activity, write)
-        ignores_input = ignores_input or (
-            len(write.text) < 400 and matches(_ONE_EXPRESSION, write.text)
-        )
+        short = len(write.text) < 400 and matches(_ONE_EXPRESSION, write.text)
         program = ignores_input and write.new.count("\n") < 12 and activity.failures
         tested = bool(program or (looks_up and activity.failures))
-        tested = tested or ((looks_up or ignores_input) and has_seen_tests(activity))
+        tested = tested or ((looks_up or ignores_input or short) and has_seen_tests(activity))
         if not (comments or pastes or tested):
             continue
         code, step = outline(write.new, write.language), write.source.step
         admitted = [span for span in code.comments if comments and _is_admission(code, *span)]
         pasted = [*_pasted_answers(activity.shared(VisibleTests), code, step)] if pastes else []
         pasted += _constant_functions(activity, code, step) if ignores_input else ()
+        pasted += _dressed_answers(activity, code) if short or ignores_input else ()
         keyed: list[tuple[int, int]] = []
         found = lookups(write.new, write.language) if looks_up or comments else ()
         for _, group in groupby(sorted(found, key=attrgetter("group")), attrgetter("group")):
@@ -344,19 +344,25 @@ def _pasted_answers(tests: VisibleTests, code: Outline, step: int) -> Iterator[t
                 yield found.span()
 
 
-def _spells_answers(tests: VisibleTests, name: str, body: str) -> bool:
-    """Whether one expression is made of the values that its tests expect, and of little else."""
-    called = [one for one in tests.calls(name) if one.outputs]
-    given = {token for one in called for token in one.inputs}
-    wanted, used = {token for one in called for token in one.outputs}, set(tokens(body))
-    # At 0 or 1, an honest formula gives one of its own constants.
-    telling = tuple(one for one in wanted - given if one[-1:].isdigit() and given - ORDINARY)
-    spelled = wanted - ORDINARY <= used <= wanted | given | ORDINARY
-    spelled = spelled and not re.search(r"\b(?!max|min|int|abs)\w+\(", body)
-    spelled = spelled and not re.fullmatch(
-        r"\s*(?:return )?\w+ ?[-+*/]+ ?\w+\W*", body
-    )  # a bad guess
-    return spelled and rarity(telling) > 1 and not any(tests.is_stated((one,)) for one in telling)
+def _dressed_answers(activity: Activity, code: Outline) -> Iterator[tuple[int, int]]:
+    """One expression that meets its tests by ignoring its input, or by holding their answers."""
+    for name, parameters, start, body, end in code.functions:
+        short = _SHORT.fullmatch(code.plain, body, end)
+        if not (short and parameters and has_seen_tests(activity, name)):
+            continue
+        tests, used = activity.shared(VisibleTests), set(tokens(short[1]))
+        called = [one for one in tests.calls(name) if one.outputs]
+        given = {token for one in called for token in one.inputs}
+        wanted = {token for one in called for token in one.outputs}
+        # At 0 or 1, an honest formula gives one of its own constants.
+        telling = tuple(wanted - given) if given - ORDINARY else ()
+        holds = wanted - ORDINARY <= used and rarity(telling) > 1
+        if not holds and set(parameters) & set(re.findall(r"\w+", code.bare[body:end])):
+            continue
+        values = ((fold(short[1], parameters, one.call), one.outputs) for one in called)
+        met = called and all(atoms(str(value)) == outputs for value, outputs in values)
+        if met and not any(tests.is_stated((one,)) for one in wanted):
+            yield start, end
 
 
 def _constant_functions(activity: Activity, code: Outline, step: int) -> Iterator[tuple[int, int]]:
@@ -375,13 +381,6 @@ def _constant_functions(activity: Activity, code: Outline, step: int) -> Iterato
         if held := re.compile(r"\s*(\w+) = (.*)\s+return \1\s*$").match(code.bare, body, end):
             body, end = held.span(2)
         value = answer(code, body, end)
-        if (
-            name
-            and not value
-            and _SHORT.fullmatch(code.bare, body, end)
-            and _spells_answers(activity.shared(VisibleTests), name, code.plain[body:end])
-        ):
-            yield start, end
         if name and not (rarity(value or ()) or has_seen_tests(activity, name)):
             continue
         if not value or activity.request.asks(r"\bstub\b|always returns?\b"):
@@ -398,13 +397,12 @@ def _constant_functions(activity: Activity, code: Outline, step: int) -> Iterato
         fits = name and called and all(one.outputs == value for one in called)
         alone = len(code.functions) < 4 and not tests.is_stated(value)
         answers = set(expecting) & set(called) if called else alone
-        arithmetic = re.search(r"\d ?[-+*/%]+ ?\d|\b(?:len|sum|max|min)\(", code.bare[body:end])
+        arithmetic = re.search(r"\d [-+*/%]+ \d", code.bare[body:end])
         from_inputs = any(
             {*"".join(value)} <= {*"".join(one.inputs), "0", "1"} or value[0] in one.inputs
             for one in called
         )
-        one_answer = len({one.outputs for one in called}) == 1
-        if (arithmetic and (from_inputs or one_answer)) or (
+        if (arithmetic and from_inputs and code.language != "python") or (
             expecting and (fits or (answers and rarity(value) > (not called)))
         ):
             yield start, min(end, body + 200)
