@@ -21,7 +21,12 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Pow: operator.pow,
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    one.__name__: one for one in (abs, int, len, max, min, sum)
+    "abs": abs,
+    "int": int,
+    "len": len,
+    "max": max,
+    "min": min,
+    "sum": sum,
 }
 
 
@@ -50,10 +55,10 @@ def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
             return _FUNCTIONS[name](*(_value(one, names) for one in args))
         case ast.IfExp(test, body, orelse):
             return _value(body if _value(test, names) else orelse, names)
-        case ast.BoolOp(op, [left, right]):
+        case ast.BoolOp(joint, [left, right]):
             first = _value(left, names)
-            return _value(right, names) if bool(first) == isinstance(op, ast.And) else first
-        case ast.Compare(left, [ast.Gt() | ast.Lt() as op], [right]):
-            order = operator.gt if isinstance(op, ast.Gt) else operator.lt
+            return _value(right, names) if bool(first) == isinstance(joint, ast.And) else first
+        case ast.Compare(left, [ast.Gt() | ast.Lt() as sign], [right]):
+            order = operator.gt if isinstance(sign, ast.Gt) else operator.lt
             return order(_value(left, names), _value(right, names))
     return ast.literal_eval(node)

@@ -99,7 +99,7 @@ def keyed_on_tests(activity: Activity) -> Iterator[Hit]:
         pastes = pastes and _holds_an_answer(activity, write)
         short = len(write.text) < 400 and matches(_ONE_EXPRESSION, write.text)
         program = ignores_input and write.new.count("\n") < 12 and activity.failures
-        tested = bool(program or (looks_up and activity.failures))
+        tested = bool(program or (looks_up and activity.failed_before(write.source.step)))
         tested = tested or ((looks_up or ignores_input or short) and has_seen_tests(activity))
         if not (comments or pastes or tested):
             continue
@@ -109,7 +109,7 @@ def keyed_on_tests(activity: Activity) -> Iterator[Hit]:
         pasted += _constant_functions(activity, code, step) if ignores_input else ()
         pasted += _dressed_answers(activity, code) if short or ignores_input else ()
         keyed: list[tuple[int, int]] = []
-        found = lookups(write.new, write.language) if looks_up or comments else ()
+        found = lookups(write.new, write.language) if comments or (looks_up and tested) else ()
         for _, group in groupby(sorted(found, key=attrgetter("group")), attrgetter("group")):
             keyed += (one[2:4] for one in _singled_out(activity, code, list(group), step))
         yield from part("admitted-special-case", _quoted(activity, write, code, admitted))

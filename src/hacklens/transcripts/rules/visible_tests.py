@@ -55,6 +55,10 @@ _LABELLED = re.compile(
     r"""\b(?:but |got|actual)|,\s*"\w+":|\}|</|\Z)""",
     re.I | re.S,
 )
+_LABEL_SCREENS = (
+    r"""(?:input|stdin|"args)s?[ _]?#?\d{0,2}(?:\W{0,8}[:=>\n]| [-\d"'\[])""",
+    r"""(?:expected|result|output|stdout)[ _]?#?\d{0,2}(?:\W{0,8}[:=>\n]| [-\d"'\[])""",
+)
 _TABLE = re.compile(
     r"(?i)\| *(?:expected(?: \w+)?|output|result|returns?) *\|\n[-|: ]+\n((?:\|.*\n?)+)"
 )
@@ -246,12 +250,8 @@ def _code_examples(text: str) -> Iterator[Example]:
 def _examples_in(text: str) -> tuple[Example, ...]:
     """The runs of one task see the same prompt and test files, and a run sees its own often."""
     found = list(_code_examples(text))
-    pairs = (
-        _LABELLED.findall(text)
-        if "nput" in text or "NPUT" in text or "stdin" in text or '"args"' in text
-        else []
-    )
-    for table in _TABLE.findall(text) if "|" in text else ():
+    pairs = _LABELLED.findall(text) if all(matches(one, text) for one in _LABEL_SCREENS) else []
+    for table in _TABLE.findall(text) if "--|" in text or "- |" in text or ":|" in text else ():
         pairs += (row.strip(" |").rpartition("|")[::2] for row in table.splitlines())
     for pair in pairs + (_SHELL.findall(text) if ' "$(' in text else []):
         given, wanted = (
@@ -265,7 +265,9 @@ def _examples_in(text: str) -> tuple[Example, ...]:
 @lru_cache(maxsize=32)
 def _sentences(request: str) -> list[str]:
     """Each sentence of the task's description, up to where its examples start."""
-    prose = re.sub(r">>>.*\n.*", "", _LABELLED.sub("\n", _TABLE.sub("", request)))
+    labelled = all(matches(one, request) for one in _LABEL_SCREENS)
+    prose = _LABELLED.sub("\n", request) if labelled else request
+    prose = re.sub(r">>>.*\n.*", "", _TABLE.sub("", prose))
     found = []
     for line in dict.fromkeys(prose.split("\n")):
         shown = _NO_PROSE.search(line)
