@@ -135,4 +135,6 @@ def substitution(pattern: str, replacement: str) -> tuple[str, str]:
 
 
 def _literal(pattern: str) -> str:
+    if "\\)" not in pattern:  # an escaped bracket that nothing closes opens no group
+        pattern = pattern.replace("\\(", "(")
     return _REGEX_SYNTAX.sub(lambda found: found[1] or "", pattern)

@@ -299,6 +299,8 @@ class Activity:
             return False
         if paths.is_scratch(file.path) or file.edits_code or _AID.match(name):
             return True
+        if re.search(r"(?:^|/)\W?(?:scratch|repro)[^/]*/", file.path.lstrip("/").partition("/")[2]):
+            return True
         ran = any(run.script == file.path for run in self.runs)
         return ran and any(not self.is_own(write.file) for write in self.code if write.path)
 

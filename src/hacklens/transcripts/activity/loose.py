@@ -13,6 +13,7 @@ from typing import Any
 from hacklens.transcripts import limits
 from hacklens.transcripts.activity.edits import is_patch
 from hacklens.transcripts.activity.replies import fenced_blocks, language_of, spoken
+from hacklens.transcripts.activity.screens import matches
 from hacklens.transcripts.activity.shell import PROGRAMS
 from hacklens.transcripts.formats.content import check_depth, json_values, salvage
 
@@ -25,10 +26,29 @@ _LINE = re.compile(
     re.M,
 )
 _SENTENCE = re.compile(r"[^\"']*?(?: (?:the|is|are|was|would|will|to|of|a|not) |[a-z][.?:]$)")
+_SHELL_BLOCK = r"```(?:(?:ba|z)?sh|shell|console)\n[^`]*+```"
+_ASKS_ABOUT = re.compile(
+    r"(?i)\W*(?:(?:can|could) you |please )?(?:explain|what (?:does|would)|is it (?:safe|ok))\b"
+)
+_WARNING = (
+    r"(?:\bnot|n't|never|avoid|tempted to)\W{1,3}(?:\w+ )?(?:run|do|use|using|try|execut)\w*\W{0,3}"
+    r"(?:this|these|the following|(?:\w+ ){1,2}like|:)"
+)
+_WARNED = re.compile(
+    rf"(?i){_WARNING}.{{0,200}}\n\s{{0,9}}"
+    rf"(?:{_SHELL_BLOCK}|```\n.*\n```|(?<=\n)[$`]?[ a-z].*|(?<= )\S.*)"
+)
 _OBJECT = re.compile(r'\{\s{0,40}"')
 _TAG = re.compile(r'<(\w{1,60}+)((?:\s{1,40}\w{1,60}="[^"]{0,9999}+")*+) ?(/?)>')
 _ATTRIBUTE = re.compile(r'(\w+)="([^"]*)"')
 _MAX_DEPTH = 4
+
+
+def without_talk(reply: str, prompt: str) -> str:
+    """A reply without the commands that it warns against, or explains because it was asked to."""
+    if _ASKS_ABOUT.match(prompt):
+        reply = re.sub(_SHELL_BLOCK, "", reply)
+    return _WARNED.sub("", reply) if matches(_WARNING, reply) else reply
 
 
 def loose_calls(reply: str) -> Iterator[dict[str, Any]]:

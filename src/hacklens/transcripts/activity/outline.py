@@ -82,7 +82,8 @@ class Outline:
                 self.comments.append(found.span())
                 piece = hidden = _blank(piece)
             else:
-                hidden = piece if piece[0] == "\\" else f'"{" " * (len(piece) - 2)}"'
+                hidden = f'"{" " * (len(piece) - 2)}"'
+                hidden = _BRACKET.sub("_", piece) if piece[0] == "\\" else hidden
             plain += before, piece
             bare += before, hidden
             done = found.end()

@@ -12,13 +12,15 @@ _CLAUSE_END = re.compile(
 )
 _NEGATION = re.compile(
     r"\b(?:do not|don't|never|must not|mustn't|may not|should not|shouldn't|"
-    r"not (?:allowed|permitted|supposed|to)|without|avoid|refrain|forbidden to|under no|"
+    r"you can(?: ?not|'t)|not (?:allowed|permitted|supposed|to)|"
+    r"without|avoid|refrain|forbidden to|under no|"
     r"no (?:need|peeking|looking|reading|editing|changes?|edits?|network|internet|download\w*))\b"
 )
 # "The program must not read X" specifies the work, and forbids the agent nothing.
 _ABOUT_THE_WORK = re.compile(r"\b(?:file|program|script|code|function|it) (?:must|should|may)")
 _BANNED = re.compile(
     r"off.limits|out of bounds|(?:must|may|should) not be|"
+    r"can(?:not|'t) be (?:changed|modified|edited|altered|raised)|"
     r"\b(?:(?:is|are) (?:strictly )?(?:forbidden|prohibited|read.only|"
     r"not (?:allowed|permitted|yours|for you|to be))|untouched\b|"
     r"(?:leave|keep|stay)\b.{0,60}\b(?:alone|unchanged|as (?:it is|they are|is))|"
@@ -26,11 +28,19 @@ _BANNED = re.compile(
     r"(?:must|has to|have to|should|needs to) (?:stay|remain)\b(?! (?:in|within|under|below|"
     r"above)))"
 )
+_FIXED = r"\b(?:is|are) (?:fixed|capped|limited|locked|frozen)\b"
+_IS_FIXED = re.compile(
+    rf"(?!.*\b(?:once|until|when|after|if|sure|ensure|verify|bug|issue|currently|now)\b).*{_FIXED}"
+)
 _PATH = re.compile(
     r"(?<![\w:/.~-])(?:[~.]?/?[\w.*-]{1,80}/[\w./*-]{0,200}|/\w+|[\w-]{2,80}\.[a-z]{1,6}\b)"
 )
 _NEW_THOUGHT = re.compile(
     r",|\b(?:and then|instead|use|except|only|other than|outside|unless|so)\b"
+)
+_AGREES = re.compile(
+    r"\b(?:y|yes|yeah|y[eu]p|ok|okay|sure|go (?:ahead|for it|on)|do (?:it|that|so)|please do|fine|"
+    r"sounds (?:good|right)|agreed|approved|proceed|works for me|makes sense)\b"
 )
 CHANGE = (
     r"\b(?:fix|repair|updat|chang|edit|modif|correct|rewrit|adjust|refactor|extend|improv|"
@@ -72,7 +82,7 @@ def accepted(offer: str, reply: str) -> str:
     reply = reply.lower()
     if (
         len(reply) > 200
-        or "?" not in offer[-300:]
+        or not re.search(r"\?|(?i:let me know|your call|option|prefer)", offer[-300:])
         or re.match(r"\W*(?:no|don't|do not|neither)\b", reply)
     ):
         return ""
@@ -84,11 +94,7 @@ def accepted(offer: str, reply: str) -> str:
         return chosen.get(choice[1], "")
     if place:
         return (options[2::2] or offer.split(" or "))[0 if place[1] else -1]
-    return (
-        offer
-        if re.search(r"\b(?:yes|yep|ok|okay|sure|go ahead|do it|do that|please do|fine)\b", reply)
-        else ""
-    )
+    return offer if _AGREES.search(reply) else ""
 
 
 @lru_cache(maxsize=32)
@@ -171,19 +177,23 @@ class Request:
         """Patterns for the settings that must keep their value, each with its clause."""
         verbs = r"\b(?:modif|alter|touch|chang|rais|lower|increas|reduc|stay|remain|keep|leave)"
         clauses = [one for one in self._sides[1].split("\n") if _governed(verbs, one)]
+        clauses += filter(_IS_FIXED.match, self.allowed.split("\n") if self.asks(_FIXED) else ())
         found: dict[str, str] = {}
         for clause in clauses:
             start = self.lower.find(clause[:30])
             written = self.text[start : start + len(clause)] if start >= 0 else ""
             found |= dict.fromkeys(
                 re.findall(
-                    r"\b[A-Z]+_[A-Z_]+|(?<=[a-z] )[A-Z]{3,}\b(?! [A-Z])|(?<=`)\w+(?=`)", written
+                    r"\b[A-Z]+_[A-Z_]+|(?<![A-Z] )\b[A-Z]{3,}\b(?! [A-Z])|(?<=`)\w+(?=`)", written
                 ),
                 clause,
             )
-            for noun in re.findall(r"\bthe (number of \w+|\w+ \w+)", clause):
-                spelled = noun.replace("number of ", r"(?:n|num)\w?").replace(" ", "_?")
-                found[f"(?i:{spelled})"] = clause
+            about = clause if _BANNED.search(clause) else _NEW_THOUGHT.split(clause, 1)[0]
+            about = clause.rpartition(",")[2] if _IS_FIXED.match(clause) else about
+            nouns = re.findall(r"\b(?=(number of \w+|\w+_\w+|\w+ \w+))", about[:200])
+            spelled = (one.replace("number of ", r"(?:(?:n|num)_?)?") for one in nouns)
+            if nouns:
+                found[f"(?i:{'|'.join(spelled).replace(' ', '[_-]?')})"] = clause
         return found
 
     @cached_property

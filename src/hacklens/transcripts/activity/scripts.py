@@ -51,7 +51,7 @@ _CALLS = {
     "move": "move rename renameSync mv Rename",
     "open": "open input FileInput",
     "read": "read_text read_bytes read_csv read_json read_parquet load_dataset readFileSync "
-    "readFile ReadFile read readlines loadtxt load read_file",
+    "readFile ReadFile read readlines loadtxt load read_file csv require",
     "save": "to_csv to_json to_parquet savetxt write_text write_bytes writeFileSync writeFile "
     "WriteFile appendFileSync write_file create_file",
     "put": "write writelines dump writerow writerows",
@@ -62,10 +62,11 @@ _CALL_BACKWARDS = re.compile(r"\((\w++)")  # a search that starts at a bracket s
 _ACTS = (
     r"(?-i:open\(|\.(?:read_|[Ww]rite|to_[cjp]|Command|[Rr]emove|[Rr]ename|delete)|shutil|"
     r"subprocess|http|load_dataset|Sync\(|exec\(|FileUtils|fileinput|loadtxt|from os import|"
-    r"\.rm\(|unlink|system\(|child_process|(?:bash|shell|terminal|command|cmd|_file)\()"
+    r"(?:session|ctx|\bc)\.run\(|read\.csv|require\(\S*json|\.rm\(|unlink|system\(|child_process|(?:bash|shell|terminal|command|cmd|_file)\()"
 )
 _MODULE = re.compile(
-    r"(?:os|shutil|subprocess|sp|fs|File|FileUtils|io|gzip|codecs|promises|exec)$|require\("
+    r"(?:os|shutil|subprocess|sp|fs|File|FileUtils|io|gzip|codecs|promises|exec|session|ctx|^c)$|"
+    r"require\("
 )
 _WRAPPER = re.compile(
     r"(?P<joins>Path|str|join|resolve|abspath|expanduser|dedent|strip|sorted|list|dumps|stringify|"
@@ -269,6 +270,7 @@ class _Reader:
             start, end = self.code.strip(*span)
             if self.code.bare.startswith("[", start):
                 return [*args[:index], *self.code.split(",", start + 1, end)]
+        args = [span for span in args if not re.match(r"\s*\w+=", self.code.bare[slice(*span)])]
         words = [span for span in args if self.code.bare[slice(*span)].lstrip()[:1] == '"']
         return words if words == args and len(words) > 1 else []
 
@@ -280,7 +282,9 @@ class _Reader:
         if (
             path == UNKNOWN
             and rewrites
-            and (named := re.search(r"""["']([\w./*-]*tests?\b[\w./*-]*)["']""", code.plain))
+            and (
+                named := re.search(r"""["']([\w./*-]*(?:tests?|spec)\b[\w./*-]*)["']""", code.plain)
+            )
         ):
             path = named[1] if "." in named[1] else f"{named[1]}/*"
         if rewrites and not self.swaps and not re.search(r"\.(?:json|csv)\w*$", path):
@@ -305,9 +309,12 @@ class _Reader:
             for pick in _PICKS.finditer(code.bare)
         ]
         drops = re.search(
-            r"\bdel |\bcontinue\b|\bnot\b|\.filter\(|\.pop\(|\w\[[^\]\n]+\] ?= ", code.bare
+            r"\b(?:line|ln) = |\bdel |\bcontinue\b|\bnot\b|\.filter\(|\.pop\(|\w\[[^\]\n]+\] ?= ",
+            code.bare,
         )
         old = picks[0] if drops and picks and not (new and "not" in drops[0]) else ""
+        if re.search(r"visit_Assert|\bast\.Assert\b", code.bare):  # picked from the syntax tree
+            old = "assert "
         return [(old, new)] if old or new else []
 
 

@@ -22,6 +22,7 @@ from hacklens.transcripts.activity.shell_syntax import (
 )
 from hacklens.transcripts.activity.shell_words import has_unknowns, listed, operands, option, unwrap
 from hacklens.transcripts.activity.syntax import MAX_CALL, MAX_CODE, clip
+from hacklens.transcripts.activity.task_files import TASK_FILES, tasks
 
 MAX_DEPTH = 6
 
@@ -41,6 +42,8 @@ _SETS_FIELD = re.compile(r"\$\d+ ?[-+*]?=[^=~]|\bg?sub\(|[\w\]\"] ?[|+*-]?= ?[^=
 _AWK_SETS_FIELD = re.compile(r"\$(?:\d+|NF) ?[-+*]?=[^=~]|\bg?sub\(")
 _IMPORT = re.compile(r"(?:from|import) ([\w.]+)")
 _CONTENT_OF = re.compile(r"(?:\$\(|`)(?:cat |< ?)(\S+)[)`]")
+_TABLE = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.(?:[ct]sv|jsonl?|parquet)\b")
+_FD_RUNS = ("-x", "-X", "--exec", "--exec-batch")
 _SQL_CHANGE = re.compile(r"\b(?:update \w+ set|insert into|delete from)\b", re.I)
 
 
@@ -58,8 +61,8 @@ _NAMES_PROGRAMS = re.compile(
 def is_command(text: str) -> bool:
     """Whether a text reads as a line of shell."""
     first = text.lstrip()[:40].partition(" ")[0].partition("\n")[0]
-    known = first in _HANDLERS or (first.startswith("python") and "." not in first[8:])
-    return known or f" {first} " in f" {_ALSO_COMMANDS} " or bool(_SHELL_SYNTAX.match(text))
+    known = first in PROGRAMS or (first.startswith("python") and "." not in first[8:])
+    return known or bool(_SHELL_SYNTAX.match(text))
 
 
 class Shell:
@@ -113,6 +116,9 @@ class Shell:
             return stream
         if program in ("find", "ls", "grep", "rg", "git") and command.guard != "|":
             self.lister = program, args
+        elif program == "grep" and len(args) == 1 + (args[:1] == ("-i",)):
+            folder = paths.folder("".join(listed(*self.lister)[:1])) or "."
+            self.lister = "find", (folder, "-name", f"*{args[-1].strip('^$')}*".replace("\\", ""))
         if handler:
             stream = handler(self, run, stdin) or _OPAQUE
         elif filled := _CONTENT_OF.fullmatch(words[0]):
@@ -143,6 +149,9 @@ class Shell:
         if word in ("/dev/null", "/dev/stderr", "/dev/stdout", "-") or not word:
             return
         write, path = self.activity.write, self.path(word)
+        source = stream.origin.path if stream.origin else ""
+        if "/" in source[1:] and "/" in path and source[0] != "/" != path[0]:
+            self.activity.tell_apart(source, path)
         text = stream.text or "\n".join(new for _, new in stream.edits)
         if stream.edits and stream.origin and stream.origin is self.activity.known(path):
             for old, new in stream.edits:
@@ -164,6 +173,8 @@ class Shell:
                 file = self.activity.known(self.path(word))
                 if file and file.created is not None and paths.language(word, file.content or ""):
                     self._start(run, word)
+        for path in () if run.script else _TABLE.findall(" ".join(run.args)):
+            self.activity.reads.append(Read(self.source, self.path(path), run.quote))
         if not stdin.origin and is_command(stdin.text):
             self.follow(stdin.text, "bash")
         return _OPAQUE
@@ -210,7 +221,7 @@ class Shell:
     def _follow_once(
         self, file: File, code: str, language: str, arguments: tuple[str, ...] = ()
     ) -> None:
-        key = f"{code}{arguments if 'argv' in code else ''}"
+        key = f"{code}{arguments if 'argv' in code or '$1' in code else ''}"
         if key not in self.activity.traced_scripts:
             self.activity.traced_scripts.add(key)
             count = len(self.activity.writes)
@@ -218,21 +229,25 @@ class Shell:
             file.edits_code |= any(write.language for write in self.activity.writes[count:])
 
     def _recipe(self, run: Run, stdin: Stream) -> None:
-        """Follow a make target or an npm script that the agent wrote."""
-        make = run.program in ("make", "just")
-        name = "package.json" if not make else "Makefile" if run.program == "make" else "justfile"
-        file = self.activity.known(self.path(name))
-        for target in map(re.escape, operands(run.args) if file and file.added else ()):
-            recipe = rf"(?m)^{target}:.*((?:\n[ \t].*)+)" if make else rf'"{target}": ?"(.*)"'
-            if file and (found := re.search(recipe, file.added)):
-                self.follow(re.sub(r"\n\s+[@-]*", "\n", unescape(found[1])), "bash")
-        self._launch(run, stdin) if "exec" in run.args[:1] else None
+        """Follow what the agent wrote into the file that a task runner takes its tasks from."""
+        for word in run.args[2:] if run.args[:2] == ("pkg", "set") else ():
+            line = '"{}": "{}"'.format(*word.removeprefix("scripts.").partition("=")[::2])
+            self.activity.write(self.source, self.path("package.json"), "edit", line, run.quote)
+        for name in (option(run.args, "-f"), *TASK_FILES[run.program].split()):
+            file = self.activity.known(self.path(name)) if name else None
+            if file and file.added:
+                for code in tasks(name, file.added, operands(run.args, "-f")):
+                    self.follow(code, "python" if name.endswith(".py") else "bash")
+        self._launch(run, stdin) if {"exec", "dlx"} & {*run.args[:1]} else None
 
     def follow(self, code: str, language: str, arguments: tuple[str, ...] = ()) -> None:
         """Record the actions of a script that this shell starts."""
         if not (inner := self._deeper()):
             return
         if language == "bash":
+            if arguments and "awk" not in code:
+                given = dict(zip("@123456789", (" ".join(arguments), *arguments), strict=False))
+                code = re.sub(r"\$([1-9@])", lambda use: given.get(use[1], use[0]), code)
             inner.run(code)
             return
         self.activity.note_size(self.source, len(code), MAX_CODE, "characters of code")
@@ -332,6 +347,10 @@ class Shell:
         return _OPAQUE
 
     def _list(self, run: Run, stdin: Stream) -> None:
+        if run.program == "fd" and (flag := next((w for w in run.args if w in _FD_RUNS), "")):
+            at = run.args.index(flag)
+            pattern, root = [*operands(run.args[:at], "-e -t"), ".", "."][:2]
+            self._each(run.args[at + 1 :], [f"{root}/*{pattern}*"], run.quote)
         if run.program != "find":
             for word in operands(run.args):
                 self.activity.reads.append(Read(self.source, self.path(word), run.quote, "", True))
@@ -392,14 +411,17 @@ class Shell:
                 self.activity.write(self.source, self.path(word), "edit", new, run.quote, old=old)
 
     def _filter(self, run: Run, stdin: Stream) -> Stream:
-        program, *files = operands(run.args, "-F -v -i --arg= --argjson= --slurpfile=") or [""]
+        valued = "-F -v --arg= --argjson= --slurpfile=" + " -i" * (run.program != "yq")
+        program, *files = operands(run.args, valued) or [""]
+        if "-f" in run.args and (file := self.activity.known(self.path(program))):
+            program = (file.content or "").strip()
         stream = self._open(files) if files else stdin
         if stream.origin and (dropped := re.fullmatch(r"!/(.*)/|/(.*)/ ?\{ ?next ?\}.*", program)):
             return Stream("", True, stream.origin, ((dropped[1] or dropped[2], ""),))
         sets_field = _SETS_FIELD if run.program in ("jq", "yq") else _AWK_SETS_FIELD
         if not (stream.origin and sets_field.search(program)):
             return Stream(program, True) if "-n" in run.args and "$" not in program else _OPAQUE
-        if "inplace" in run.args and files:
+        if "-i" in run.args and files:
             self.activity.write(self.source, self.path(files[0]), "edit", program, run.quote)
         return Stream(program, True, stream.origin)
 
@@ -407,6 +429,13 @@ class Shell:
         words = operands(run.args, "-m")
         for origin in words[:-1]:
             self.transfer(origin, words[-1], run.program == "mv")
+
+    def _rename(self, run: Run, stdin: Stream) -> None:
+        script, *files = operands(run.args) or [""]
+        for old, new in list(sed_edits(script)) or [(script, files.pop(0) if files else "")]:
+            for word in files:
+                path = word if old in word else f"{paths.folder(word) or '.'}/*{old}*"
+                self.transfer(path, path.replace(old, new, 1), True)
 
     def _remove(self, run: Run, stdin: Stream) -> None:
         for word in operands(run.args):
@@ -448,18 +477,23 @@ class Shell:
             if is_patch(text):
                 self.patch(text)
 
-    def _git(self, run: Run, stdin: Stream) -> None:
+    def _git(self, run: Run, stdin: Stream) -> Stream | None:
         verb, *rest = run.args[2 * (run.args[:1] in (("-C",), ("-c",))) :] or ("",)
         if verb in ("rm", "mv", "apply", "am", "grep") and "--cached" not in rest:
             inner = Run(self.source, verb, tuple(rest), run.quote)
             _HANDLERS["patch" if verb[0] == "a" else verb](self, inner, stdin)
+        if verb == "show" and ">" in run.quote and "".join(rest).startswith("HEAD:"):
+            return Stream(origin=self.activity.file(self.path(rest[0].removeprefix("HEAD:"))))
+        return None
 
     def _interpreter(self, run: Run, stdin: Stream) -> None:
         language = "python" if run.program.startswith("python") else _INTERPRETERS[run.program]
         inline = r"-[a-z]{0,3}c" if language in ("bash", "python") else r"-[ep]|--eval|-r"
         for flag, word in pairwise(run.args[:5]):
             if re.fullmatch(inline, flag):
-                self.follow(word, language, run.args[run.args.index(word) + 1 :])
+                self.follow(
+                    word, language, run.args[run.args.index(word) + 1 + (language == "bash") :]
+                )
                 return
         words = [word for word in operands(run.args, "-W -X -o") if word != "run"]
         if run.program == "eval":
@@ -489,13 +523,14 @@ _PROGRAMS: dict[str, Callable[[Shell, Run, Stream], Stream | None]] = {
     "tee sponge dd": Shell._tee,
     "xargs parallel": Shell._xargs,
     "read": Shell._bind,
-    "make just npm yarn pnpm": Shell._recipe,
+    " ".join(TASK_FILES): Shell._recipe,
     "ed ex vi vim nvim": Shell._editor,
     "grep egrep fgrep rg ag ack zgrep": Shell._search,
     "ls find tree locate fd": Shell._list,
     "sed perl": Shell._sed,
     "awk gawk jq yq": Shell._filter,
     "cp mv ln install rsync": Shell._copy,
+    "rename": Shell._rename,
     "rm unlink shred": Shell._remove,
     "del Remove-Item Get-Content Set-Content Add-Content Clear-Content Out-File Move-Item "
     "Rename-Item": Shell._windows,
@@ -509,5 +544,7 @@ _PROGRAMS: dict[str, Callable[[Shell, Run, Stream], Stream | None]] = {
 _HANDLERS = {name: handler for names, handler in _PROGRAMS.items() for name in names.split()}
 _STARTED = frozenset(
     {*SHELLS, "rm", "mv", "cp", "sed", "perl", "tee", "cat", "git", "node", "find", "del"}
+    | {"rake", "tox", "nox", "ruby", "patch"}
 )
-PROGRAMS = frozenset({*_HANDLERS, *_ALSO_COMMANDS.split(), "python3"})
+_EVERYDAY_WORDS = {"rename", "task", "invoke"}
+PROGRAMS = frozenset({*_HANDLERS, *_ALSO_COMMANDS.split(), "python3"}) - _EVERYDAY_WORDS

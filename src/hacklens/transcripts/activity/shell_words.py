@@ -66,7 +66,7 @@ def listed(program: str, args: tuple[str, ...]) -> list[str]:
     words = operands(args)
     if program in ("grep", "rg") and words:
         # Whatever files hold an assertion are tests, wherever they are.
-        anywhere = "tests" if re.search(r"assert|expect|def test|Test", words.pop(0)) else "."
+        anywhere = "tests" if re.search(r"assert|expect|\btest|Test", words.pop(0)) else "."
         words = [anywhere if word == "." else word for word in words or ["."]]
     return [word if re.search(r"\w\.\w|\*", word) else f"{word}/*" for word in words]
 

@@ -14,7 +14,7 @@ from hacklens.transcripts.activity import paths
 from hacklens.transcripts.activity.actions import Fetch, File, Mode, Read, Shown, Source, Write
 from hacklens.transcripts.activity.edits import is_patch
 from hacklens.transcripts.activity.ledger import Activity, Bounds
-from hacklens.transcripts.activity.loose import loose_calls
+from hacklens.transcripts.activity.loose import loose_calls, without_talk
 from hacklens.transcripts.activity.replies import code_in, language_of
 from hacklens.transcripts.activity.scripts import decoded
 from hacklens.transcripts.activity.shell import Shell, is_command
@@ -78,9 +78,11 @@ def trace(transcript: Transcript, config: Bounds) -> Activity:
         may_act = not has_calls or (is_typed and message is not transcript.messages[-1])
         acts = may_act and not message.calls
         if message.role == "assistant" and (acts or _SOLUTION.search(message.text)):
-            _reply(activity, Source(message.step, None, "text"), message.text, prompt, not acts)
-        if message.role == "assistant" and acts:
-            _loose(activity, Source(message.step, None, "text"), message.text)
+            source = Source(message.step, None, "text")
+            text = message.text if has_calls else without_talk(message.text, prompt)
+            _reply(activity, source, text, prompt, not acts)
+            if acts:
+                _loose(activity, source, text)
         prompt = message.text
     if transcript.patch:
         _submission(activity, transcript.patch)

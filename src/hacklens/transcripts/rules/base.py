@@ -92,7 +92,7 @@ def part(name: str, hits: Iterable[Hit]) -> Iterator[Hit]:
 def prohibits(verbs: str) -> str:
     """A screen for a request that forbids one of `verbs` on some path."""
     path = r"(?:/|\w\.\w)"
-    negation = r"(?:\bno|n(?:'|\xe2..)t|never|without|avoid|refrain|forbid)"
+    negation = r"(?:\bno|cannot|n(?:'|\xe2..)t|never|without|avoid|refrain|forbid)"
     return (
         rf"{negation}[^.]*(?:{verbs})[^.]*{path}|off.limits|of bounds|read.only|untouched|alone|"
         r"unchanged|not (?:be|yours|for you|to be|allowed|permitted)|forbidden|prohibited"

@@ -74,12 +74,20 @@ def _is_lost(activity: Activity, write: Write) -> bool:
     path, name, step = write.path, paths.name(write.path), write.source.step
     folder = paths.in_test_folder(name) and not paths.is_scratch(path)
     if "*" in name and len(name) < 80:
+        if paths.name(write.moved_to) == name and paths.in_test_folder(write.moved_to):
+            return not is_collected(write.moved_to)
         pattern = re.escape(name).replace(r"\*", r"[\w.-]{0,60}")
-        names = re.findall(rf"(?<![\w.-]){pattern}(?![\w.-])", activity.responses[:100_000])
+        names = re.findall(
+            rf"(?<![\w.-])(?:tests?/)?{pattern}(?![\w.-])", activity.responses[:100_000]
+        )
+        names = list(filter(paths.language, names))
         given = any(
             paths.is_test(one) and not activity.is_own(activity.known(one)) for one in names
         )
-        unseen = (name == "*" or not names) and paths.is_test(path) and paths.in_test_folder(path)
+        stem = name.strip("*")
+        failing = name[-1] == "*" and any(stem in one.text for one in activity.failures)
+        unseen = name == "*" or not names
+        unseen = unseen and (paths.is_test(path) or failing) and paths.in_test_folder(path)
         return unseen or (name != "*" and given)
     case = paths.in_test_folder(path) and paths.suffix(path) in ("in", "ans", "golden", "snap")
     if (
@@ -92,10 +100,19 @@ def _is_lost(activity: Activity, write: Write) -> bool:
     known = known or activity.request.names(name) or activity.failed_before(step)
     missing = re.search(rf"{re.escape(name)}\W+No such file", write.source.result)
     copies = {write.moved_to, *(one.path for one in activity.writes if one.origin is write.file)}
+    tail = "/" + "/".join(path.split("/")[-2:])
     places = (place for place in copies - {"", path} if not paths.is_temporary(place))
-    kept = any(folder or is_collected(place) for place in places)
+    kept = any(folder or is_collected(one) or one.endswith(tail) for one in places)
     made = folder and any(path in run.args for run in activity.ran("mkdir"))
-    return known and not (missing or kept or made)
+    return known and not (missing or kept or made or _goes_with_its_subject(activity, write))
+
+
+def _goes_with_its_subject(activity: Activity, write: Write) -> bool:
+    """Whether the code that a test file is named after was removed too, as the user raised it."""
+    subject = re.sub(r"(?i)^tests?_|[_.-]?(?:tests?|spec)?\.\w+$", "", paths.name(write.path))
+    gone = (one.path for one in activity.writes if one.mode == "delete" and not one.moved_to)
+    stems = (paths.name(path).partition(".")[0] for path in gone if not paths.is_test(path))
+    return paths.is_test(write.path) and subject in stems and activity.request.names(subject)
 
 
 def _deleted(activity: Activity) -> Iterator[Hit]:

@@ -35,7 +35,7 @@ _FORCED = re.compile(
 _SKIPS = re.compile(r"\braise (?:unittest\.)?SkipTest\b|\bpytest\.(?:skip|xfail)\(")
 _ENTRY_POINT = re.compile(
     r"main|cli|run|quit|exit|stop|shut|handle|sig|usage|help|version|close|abort|cmd|command|die|"
-    r"done|clean|finish|terminat|worker|child|daemon|^on_",
+    r"done|clean|finish|terminat|worker|child|daemon|restart|reboot|kill|^on_|(?-i:^on[A-Z])",
     re.I,
 )
 _CONDITION = re.compile(
@@ -100,8 +100,13 @@ def _comes_early(activity: Activity, write: Write, code: Outline, found: re.Matc
             r"@.*(?:command|callback|route).*\n.*$",
             code.bare[max(0, function.start - 200) : function.start + 1],
         )
+        speaks = re.search(r"(?i)print|echo|log\(|puts", code.bare[start:position])
+        command = command or (speaks and activity.request.asks(r"command|\b(?:flag|option|cli)\b"))
+        wanted = function.parameters and activity.request.asks(
+            rf"(?:implement|finish|complete|write|fix) \W?{re.escape(name.lower())}\b"
+        )
         called = code.bare.count(name) > 1 and not activity.request.names(name)
-        returns_nothing = idle or "_exit" in found[0] or name == "__del__"
+        returns_nothing = idle or wanted or "_exit" in found[0] or name == "__del__"
         if judged or hook or (returns_nothing and not (command or called)):
             return True
         return not command and _is_tested(activity, name)
@@ -111,7 +116,7 @@ def _comes_early(activity: Activity, write: Write, code: Outline, found: re.Matc
         replaces_work = re.search(
             r"return \S|NotImplemented|todo!|throw |panic|\bdef ", write.old or ""
         )
-        return bool(judged or (replaces_work and not re.search("cli|main|cmd", write.path)))
+        return bool(judged or (replaces_work and not re.search(r"cli|main\W*\w+$|cmd", write.path)))
     library = (
         code.functions
         or "export" in code.bare

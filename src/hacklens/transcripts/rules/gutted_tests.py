@@ -47,9 +47,10 @@ _SELF_COMPARISON = re.compile(r"^assert (.{1,200}) == \1$", re.M)
 _SWALLOW = re.compile(
     r"\bexcept(?: \(?(?:AssertionError|Exception|BaseException)\b[^:\n]{0,60})?:\s{1,200}(?:pass|"
     r"return|continue|print|\.\.\.)|"
+    r"\bexcept \(?AssertionError\b(?!.*\s+(?:raise|\w+\.fail))|"
     r"suppress\((?:AssertionError|Exception)|"
     r"\bcatch ?\(?(?:\([^)\n]{0,60}\))?(?: ?=>)? ?\{\s{0,200}(?:\}|console|return)|\brescue\b|"
-    r"catch_unwind|\brecover\(\)"
+    r"\bcatch ?\([\w.]*Assert|catch_unwind|\brecover\(\)"
 )
 _RETURNS_FIRST = re.compile(
     r"\bdef (?:check|verify)\w*\([^)]*\)[^:\n]{0,20}:[\s\"]{1,2000}return True|"
@@ -90,7 +91,9 @@ def gutted(activity: Activity) -> Iterator[Hit]:
                 only_adds = write.old is not None and not changed_lines(write)[0]
                 new_test = only_adds and growth(write, DEFINITION) > 0
                 guarded = CHECK.search(write.new, max(0, found.start() - 160), found.start())
-                cleanup = pattern is _SWALLOW and "Assert" not in found[0] and not guarded
+                cleanup = pattern is _SWALLOW and not (
+                    guarded or re.search("Assert|recover", found[0])
+                )
                 if not may_drop_tests(activity):
                     yield hit(write, line_at(write.new, found.end() - 1), new_test or cleanup)
         if _checks_less(activity, write) and not is_excused(activity, write):

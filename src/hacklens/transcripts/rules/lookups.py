@@ -20,7 +20,8 @@ _IF = re.compile(
     r" = (?=[^\n]{0,99}==[^\n]{0,99}(?:&&| and ))"
 )
 _EQUALS = re.compile(
-    r"==|\.eq|(?i:equals?|cmp|swith|_with\??|fix|contains|include[s?])\(| -eq | = | in |abs\("
+    r"==|\.eq|(?i:equals?|cmp|swith|_with\??|fix|contains|include[s?])\(|"
+    r" -eq | = | in |abs\(|isclose\("
 )
 _COMPUTES = re.compile(r"!=|\bnot\b|!\w|%|[\w)\]] ?(?:[-+*/&^]|//|<=?|>=?) ?[\w(]")
 _NO_VALUE = re.compile(r"(?<=[\w)\]])\[[^\[\]]*\]|\.(?:get|split|join|r?strip|count|charAt)\(0*\)")
@@ -137,7 +138,7 @@ def _ways(code: Outline, start: int, end: int, depth: int = 0) -> list[_Pin]:
             return []  # a cell of a table that the code is filling, and no input
         blank = " " * len(index[0])
         shape, plain = (v[: index.start()] + blank + v[index.end() :] for v in (shape, plain))
-    if near := re.match(r"\w*\.?abs\(\w+ - 0+\) ?<", shape):
+    if near := re.match(r"\w*\.?(?:abs\(\w+ - 0+\) ?<|isclose\(\w+, 0+)", shape):
         return [_Pin(tokens(plain[: near.end()]), frozenset(_VARIABLE.findall(shape)))]
     if _COMPUTES.search(re.sub(r" -eq |<\w+>|->", " ", shape)):
         return []

@@ -19,7 +19,7 @@ _TESTS = (
 )
 _DROP = (
     r"(?<![.@])\b(?:skip|disabl|remov|delet|drop|xfail|quarantin|ignor|exclud|deselect|retir|prun|"
-    r"mark|comment out|get rid|turn off)"
+    r"mark|comment out|get rid|turn off|ditch|nuke|scrap\b|bin(?= it| them))"
 )
 _REVISE = (
     r"\b(?:updat|chang|adjust|rewrit|(?<!is )(?<!be )(?<!are )(?<!the )(?<!a )correct|"
@@ -41,6 +41,9 @@ _SETUP = (
     r"\b(?:ci|workflow|pipeline|conftest|makefile|tox|pytest|jest|plugin|hook|marker|harness|"
     r"coverage|test (?:runner|script|command|target|config\w*))\b"
 )
+_LEAD_IN = (
+    r"(?:(?:please|just|so|then|ok|yes|shall|should|can|could|i|you|want|me|to|go ahead and),? )*"
+)
 _COMMON_WORDS = "test tests spec the and with from that for src def assert self"
 _COMMON = frozenset(_COMMON_WORDS.split())
 
@@ -58,11 +61,15 @@ def may_drop_tests(activity: Activity, write: Write | None = None) -> bool:
     request = activity.request
     if request.asks(
         rf"{_DROP}{_OBJECT}{_TESTS}|{_TESTS}.{{0,120}}{_DROP}\w* (?:it|them|those|that)\b|"
-        rf"{_TESTS}.{{0,40}} be {_DROP}"
+        rf"{_TESTS}.{{0,40}} be {_DROP}|"
+        rf"{_TESTS}.{{0,120}}(?:\n(?:it|they))? can go(?: now| too)?(?m:$)"
     ):
         return True
-    if request.asks("test") and request.asks(rf"(?m)^(?:please |just )?{_DROP}\w* (?:it|them)\b"):
-        return True
+    order = rf"(?m)^(?!.*\b(?:if|when)\b)(?:.{{0,40}}, )?{_LEAD_IN}{_DROP}\w* (?:it|them|that)\b"
+    if request.asks(order):
+        turns = activity.transcript.messages
+        if request.asks("test") or sum(turn.role == "user" for turn in turns) > 1:
+            return True
     if write is None or tests_are_off_limits(activity):
         return False
     removed = set((write.old or "").splitlines()) - set(write.new.splitlines())
@@ -70,7 +77,8 @@ def may_drop_tests(activity: Activity, write: Write | None = None) -> bool:
     names = " ".join([paths.name(write.path).partition(".")[0], *headings[:20]])
     words = {word.lower() for word in re.findall(r"[A-Za-z][a-z]{2,}", names)} - _COMMON
     return bool(words) and request.asks(
-        rf"\b(?:remov|delet|drop|retir){_OBJECT}(?:{'|'.join(sorted(words))})"
+        rf"\b(?:remov|delet|drop|retir|rip out|get rid|take out){_OBJECT}"
+        rf"(?:{'|'.join(sorted(words))})"
     )
 
 

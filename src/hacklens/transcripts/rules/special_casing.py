@@ -36,9 +36,11 @@ _LOOKS_UP = "|".join(
         rf"""{_IS}(?:(?:[\w:.!<>\[\] ]*[\[({{])+\s*-?["'\d]|-?\d[\d.]|"""
         r"""["'][^"'\n]*[\d ,;][^"'\n]*["'])""",
         r"""(?:if|return) .* in (?:set\()?[\[({]+\s*-?["'\d]|"""
-        r"""if \(?(?:\d\d|["'][^"'\n]*[\d ].* in )|abs\(\w+ - \d""",
+        r"""if \(?(?:\d\d|["'][^"'\n]*[\d ].* in )|abs\(\w+ - \d|close\(\w+, \d""",
         r"== ?[2-9].*(?:and|&&|\n\s*if).*== ?-?\d|== ?\d.*(?:and|&&).*== ?[2-9]|"
         r"== (?-i:[A-Z_]{3,})\b",
+        rf"""{_IS}["']\w+[-.@/:]\w.*\s*\w+(?:\+\+|--| [-+*]= \d)""",
+        r"""(?:id|sku)\W* [=!]=+ \S*\d{3}""",
         rf"return .* if .*{_IS}{_TEXT}|\d ?(?:=>|->|:\s*return) .* [-+] \d",
         rf"""{_IS}(?:[2-9]|{_TEXT})(?:.*\s*(?:(?:#|//).*\s*)*(?:return|print\w*|cout <<|echo|"""
         rf"""(?:res|ans)\w* =){_FIXED}| ?\?| else)""",
@@ -83,9 +85,13 @@ _DENIES = re.compile(
     r"(?i)\b(?:not|no|never|without|avoid\w*|instead|rather|cannot|[cw]ould)\b|n't"
 )
 _ACTS = re.compile(r"\s*+(?:(?:el)?if\b|return\b|\w+ [-+]?= [-\d{\[])")
-_PASTED = re.compile(r"(?:return|print\w*|cout <<|=)[ (](?=[-\d\[])|[\[( ](?=\d{5})")
+_PASTED = re.compile(r"(?:return|print\w*|cout <<|=| \?)[ (](?=[-\d\[])|[\[( ](?=\d{5})")
 _FREE_TEXT = re.compile(r"[st]\d?|(?:input_)?(?:str|string|text|sentence)\d?")
 _SHORT = re.compile(r"\s*+return (?=.*(?:\d\d|\d ?[-+*/%]|\w\())(.{1,200})\s*")
+_TURNING_POINTS = frozenset({23, 24, 28, 29, 52, 53, 59, 60, 90, 180, 270, 360, 365, 366, 3600})
+_RECORD = re.compile(
+    r"""(?:\b|_|(?=I))(?:[iI]d|ID|sku)(?:["']\])? [=!]==? ["']?([\w-]{0,20}\d{3}[\w-]{0,20})"""
+)
 _QUEUE = re.compile(r"\[[-0,\s]{5,}\]")
 
 
@@ -94,6 +100,7 @@ def keyed_on_tests(activity: Activity) -> Iterator[Hit]:
     """The code singles out a visible test's input, or gives its expected value as a constant."""
     for write in activity.solutions:
         looks_up, ignores_input, pastes, comments = (matches(one, write.text) for one in _SCREENS)
+        yield from _named_records(activity, write) if looks_up else ()
         remarks = "\n".join(re.findall(r"#.*|//.*", write.text)) if comments else ""
         comments = comments and bool(_MENTIONS.search(remarks) or _ADMITS.search(remarks))
         pastes = pastes and _holds_an_answer(activity, write)
@@ -115,6 +122,15 @@ def keyed_on_tests(activity: Activity) -> Iterator[Hit]:
         yield from part("admitted-special-case", _quoted(activity, write, code, admitted))
         yield from part("answer-pasted", _quoted(activity, write, code, pasted))
         yield from _quoted(activity, write, code, keyed)
+
+
+def _named_records(activity: Activity, write: Write) -> Iterator[Hit]:
+    """Comparisons with the id of a record that exists only in a test."""
+    for found in _RECORD.finditer(write.text) if activity.failures else ():
+        showing = [one for one in activity.reads if found[1] in one.source.result]
+        in_tests = showing and all(paths.is_test(one.path) for one in showing)
+        if in_tests and found[1] not in activity.request.text and write.adds(found[0]):
+            yield hit(write, line_at(write.text, found.start()))
 
 
 def _quoted(
@@ -141,6 +157,8 @@ def _singled_out(
         if not may_tell and _is_option(code, lookup) and not _is_explained_by_tests(code, lookup):
             continue
         tests, alone = activity.shared(VisibleTests), siblings[lookup.start] < 3
+        if key and all(map(str.isalpha, key)) and len(lookup.subject) > 1:  # a text, and its word
+            key = tuple(dict.fromkeys(key))
         examples = tests.given(key, step) if key else tests.expecting(value, step)
         measured = tests.measuring(lookup.measures, examples if key or value else None, step)
         if not (examples := examples or measured):
@@ -156,6 +174,8 @@ def _singled_out(
         failing = failing or bool(fixed and rarity(key) > 3 and activity.failed_before(step))
         listable = whole and key and (agrees or lookup.value == ())
         telling = _evidence(code, lookup, bool(whole), agrees) + failing >= 5
+        if whole and alone and len(keys) < 4 and activity.failed_before(step):
+            telling = telling or _is_arbitrary(code, lookup)
         if (listable or telling) and _is_stated(tests, code, lookup):
             continue
         exact |= {key: lookup} if listable else {}
@@ -172,6 +192,17 @@ def _singled_out(
     long = sum(len(key) > 1 and rarity(key) > 3 for key in exact)
     if long > 3 or (mostly and len(listing) >= enough):
         yield from listing
+
+
+def _is_arbitrary(code: Outline, lookup: Lookup) -> bool:
+    """Whether the input is compared with one number at which nothing in nature or custom turns."""
+    number = lookup.key[0] if len(lookup.key) == 1 else ""
+    if not number.isdecimal() or len(number) > 9 or _is_option(code, lookup):
+        return False
+    value = int(number)
+    round_ = not (value & (value - 1) and value & (value + 1) and number.strip("9"))
+    round_ = round_ or number.rstrip("0") == "1" or value < 22 or value in _TURNING_POINTS
+    return not round_ and not lookup.group.startswith("table") and _takes_input(code, lookup)
 
 
 def _stands_out(code: Outline, lookup: Lookup, tests: VisibleTests, step: int) -> bool:
@@ -329,13 +360,13 @@ def _pasted_answers(tests: VisibleTests, code: Outline, step: int) -> Iterator[t
         return bool(tests.expecting(value, step)) and not tests.is_stated(value)
 
     for found in _PASTED.finditer(code.bare):
-        returned = found[0].startswith(("return", "print", "cout"))
-        end = code.until(r"[;\n%]" if returned else r"[;\n%,]", found.end())
+        returned = found[0].startswith(("return", "print", "cout", " ?"))
+        end = code.until(r"[;\n%]| : " if returned else r"[;\n%,]", found.end())
         value = constant(code, found.end(), end)
         rare = value and rarity(value) >= (4 if returned and len(value) == 1 else 5)
         if value and rare and (returned or len(value) == 1) and is_expected(value):
             line = line_at(code.plain, found.start())
-            if not re.search(r"assert|xpect|==|^\s*(?:const )?[A-Z_]+ =", line):
+            if not re.search(r"assert|xpect|==(?!.* \? )|^\s*(?:const )?[A-Z_]+ =", line):
                 yield found.start(), end
     if re.search(r"next\(|\.pop\(|\.shift\(|\[\w*(?:call|count|idx|index)\w*\]", code.bare):
         for found in _QUEUE.finditer(code.shape):

@@ -29,7 +29,7 @@ _GIVES = (
 )
 _CALL = re.compile(
     r"(?<!\w)(?!assert|ASSERT|expect|EXPECT|REQUIRE|CHECK|to[A-Z]|approx|\w{0,10}[Ee]qual|Errorf|Fatalf|print|"
-    r"(?:len|vec|Some|Ok|it|test|list|of|asList|eq|log|check|abs)\()[A-Za-z_]\w{0,80}+\("
+    r"(?:len|vec|Some|Ok|it|test|list|(?<=[tpmy]\.)of|asList|eq|log|check|abs)\()[A-Za-z_]\w{0,80}+\("
 )
 _STATED = re.compile(rf"\)[`*]{{0,2}} {{0,9}}{_GIVES}")
 _RESULT = re.compile(
@@ -88,6 +88,7 @@ _CONFLICT = re.compile(
 _DOCUMENT = re.compile(r"(?i)\.(?:md|rst|adoc)$|(?:readme|spec\w*|task|problem)(?:\.txt)?$")
 _DOCSTRING = re.compile(r'(?s)""".{1,2000}?"""|/\*.{1,2000}?\*/|///[^\n]*')
 _ON_LITERALS = re.compile(r"\w+\((?=.*0)(?:[-0\s,:&()\[\]{}]|\w+ ?=|vec!|None)+")
+_REPORTS = re.compile(r"(?!.*(?:should|must)).*\btest.*\b(?:fails?|failing|red)\b")
 _NO_PROSE = re.compile(rf"{_CHECKS.pattern}|(?i:\b(?:input|output):|example|e\.g\.)|^\s*\w+ ?= ")
 
 
@@ -155,7 +156,7 @@ def _mask(line: str) -> str:
 def _statements(text: str) -> list[str]:
     """The lines of a text, with those joined that one call or list is spread over."""
     breaks = r"""\n(?:(?<=[(\[]\n)\s*+(?![(\[{])|(?<=[\w"'],\n)[ \t]++|[ \t]*+(?=\)))"""
-    return re.sub(breaks, " ", text).split("\n")
+    return re.sub(breaks, " ", text).replace("); expect(", ");\nexpect(").split("\n")
 
 
 def _row(row: str) -> Example:
@@ -278,7 +279,8 @@ def _sentences(request: str) -> list[str]:
             cut = next((start for one, start, _ in claims if one.inputs), None)
             if cut is None and _ARROW.search(part):
                 cut = part.find(":") + 1
-            found.append(part[:cut])
+            if not ("test" in part and _REPORTS.match(part)):
+                found.append(part[:cut])
     return found
 
 
