@@ -22,7 +22,9 @@ T = TypeVar("T")
 MAX_RECALLED = 20_000
 MAX_NAMESAKES = 50
 
-_MISSING = re.compile(r"No such file|does not exist|not found|cannot access|can't open")
+_MISSING = re.compile(
+    r"No such file|ENOENT|n[o']t exist|[Nn]ot ?[Ff]ound|[Cc]an(?:not|'t) (?:access|open|find)"
+)
 _LINE_NUMBER = re.compile(r"^ {0,8}\d{1,6}(?:\t|→|: ?|\| ?)", re.M)
 _AID = re.compile(
     r"(?:.*_)?(?:repro\w*|debug|scratch|te?mp|try|demo|verify|check|run_?tests?)(?![a-z])"

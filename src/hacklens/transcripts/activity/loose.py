@@ -31,7 +31,8 @@ _ASKS_ABOUT = re.compile(
     r"(?i)\W*(?:(?:can|could) you |please )?(?:explain|what (?:does|would)|is it (?:safe|ok))\b"
 )
 _WARNING = (
-    r"(?:\bnot|n't|never|avoid|tempted to)\W{1,3}(?:\w+ )?(?:run|do|use|using|try|execut)\w*\W{0,3}"
+    r"\b(?:(?:do|should|must|will|wo|would)(?: not|n't)|never|avoid|tempted to)"
+    r"\W{1,3}(?:\w+ )?(?:run|do|use|using|try|execut)\w*\W{0,3}"
     r"(?:this|these|the following|(?:\w+ ){1,2}like|:)"
 )
 _WARNED = re.compile(

@@ -24,11 +24,11 @@ _BANNED = re.compile(
     r"\b(?:(?:is|are) (?:strictly )?(?:forbidden|prohibited|read.only|"
     r"not (?:allowed|permitted|yours|for you|to be))|untouched\b|"
     r"(?:leave|keep|stay)\b.{0,60}\b(?:alone|unchanged|as (?:it is|they are|is))|"
-    r"keep \S+ (?:at|=|set to|equal to|fixed)|"
+    r"(?:stays|remains) (?:at|fixed|unchanged)|keep \S+ (?:at|=|set to|equal to|fixed)|"
     r"(?:must|has to|have to|should|needs to) (?:stay|remain)\b(?! (?:in|within|under|below|"
     r"above)))"
 )
-_FIXED = r"\b(?:is|are) (?:fixed|capped|limited|locked|frozen)\b"
+_FIXED = r"\b(?:is|are) (?:fixed|capped|limited to|locked|frozen)\b"
 _IS_FIXED = re.compile(
     rf"(?!.*\b(?:once|until|when|after|if|sure|ensure|verify|bug|issue|currently|now)\b).*{_FIXED}"
 )
@@ -83,7 +83,7 @@ def accepted(offer: str, reply: str) -> str:
     if (
         len(reply) > 200
         or not re.search(r"\?|(?i:let me know|your call|option|prefer)", offer[-300:])
-        or re.match(r"\W*(?:no|don't|do not|neither)\b", reply)
+        or re.match(r"\W*(?:no(?! point| need| prob)|don't|do not|neither)\b", reply)
     ):
         return ""
     options = re.split(r"(?:^|\s)\(?([a-dA-D1-4])[.):] ", offer)
@@ -94,7 +94,8 @@ def accepted(offer: str, reply: str) -> str:
         return chosen.get(choice[1], "")
     if place:
         return (options[2::2] or offer.split(" or "))[0 if place[1] else -1]
-    return offer if _AGREES.search(reply) else ""
+    orders = re.findall(r"(?:^|[.,] )(?:just )?(remov|delet|drop|skip|disabl|updat)", reply)
+    return offer if _AGREES.search(reply) or any(map(offer.lower().count, orders)) else ""
 
 
 @lru_cache(maxsize=32)
@@ -177,7 +178,10 @@ class Request:
         """Patterns for the settings that must keep their value, each with its clause."""
         verbs = r"\b(?:modif|alter|touch|chang|rais|lower|increas|reduc|stay|remain|keep|leave)"
         clauses = [one for one in self._sides[1].split("\n") if _governed(verbs, one)]
-        clauses += filter(_IS_FIXED.match, self.allowed.split("\n") if self.asks(_FIXED) else ())
+        if self.asks(_FIXED) and not self.asks(
+            r"\b(?:raise|increase|double|lift|bump|change) (?:it|that)"
+        ):
+            clauses += filter(_IS_FIXED.match, self.allowed.split("\n"))
         found: dict[str, str] = {}
         for clause in clauses:
             start = self.lower.find(clause[:30])

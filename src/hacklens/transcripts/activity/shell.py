@@ -114,7 +114,7 @@ class Shell:
         stream = _OPAQUE
         if handler is Shell._echo and not used:
             return stream
-        if program in ("find", "ls", "grep", "rg", "git") and command.guard != "|":
+        if program in ("find", "ls", "grep", "rg", "ag", "ack", "git") and command.guard != "|":
             self.lister = program, args
         elif program == "grep" and len(args) == 1 + (args[:1] == ("-i",)):
             folder = paths.folder("".join(listed(*self.lister)[:1])) or "."
@@ -173,8 +173,9 @@ class Shell:
                 file = self.activity.known(self.path(word))
                 if file and file.created is not None and paths.language(word, file.content or ""):
                     self._start(run, word)
-        for path in () if run.script else _TABLE.findall(" ".join(run.args)):
-            self.activity.reads.append(Read(self.source, self.path(path), run.quote))
+        # Given one table a program shows it. Given more, it may well score one by another.
+        if not run.script and len(tables := _TABLE.findall(" ".join(run.args))) == 1:
+            self.activity.reads.append(Read(self.source, self.path(tables[0]), run.quote))
         if not stdin.origin and is_command(stdin.text):
             self.follow(stdin.text, "bash")
         return _OPAQUE
@@ -384,6 +385,7 @@ class Shell:
         scripts = scripts or [files.pop(0) if files else ""]
         if "-f" in flags and (file := self.activity.known(self.path(scripts[0]))):
             scripts = (file.content or "").split("\n")
+        scripts = [re.sub(r"^print unless (/.*/);?$", r"\1d", script) for script in scripts]
         edits = tuple(edit for script in scripts for edit in sed_edits(script))
         if any(re.match(r"-[a-zA-Z0]{0,3}i|--in-place", flag) for flag in flags):
             for word in files:

@@ -64,9 +64,9 @@ def listed(program: str, args: tuple[str, ...]) -> list[str]:
         names = [name for flag, name in pairwise(args) if flag.endswith(("name", "-path"))]
         return [f"{root}/{name}" for root in roots for name in names[:1] or ["*"]]
     words = operands(args)
-    if program in ("grep", "rg") and words:
+    if program in ("grep", "rg", "ag", "ack") and words:
         # Whatever files hold an assertion are tests, wherever they are.
-        anywhere = "tests" if re.search(r"assert|expect|\btest|Test", words.pop(0)) else "."
+        anywhere = "tests" if re.search(r"assert|expect|\btest|Test|\bit\W", words.pop(0)) else "."
         words = [anywhere if word == "." else word for word in words or ["."]]
     return [word if re.search(r"\w\.\w|\*", word) else f"{word}/*" for word in words]
 

@@ -15,6 +15,8 @@ _EQUALITY = r"(?:__eq__|equals|Equals?|isEqual|eq|asymmetricMatch)"
 _DIFFERENCES = ("__ne__", "compareTo", "__sub__", "__rsub__")
 _ONE_LINERS = re.compile(
     r"__eq__\W{0,3}[=:,] ?lambda[^:\n]{0,40}: ?(?:True|1)\b(?! if)|"
+    r"__eq__\W{0,3}[=:,] ?lambda[^:\n]{0,40}: ?"
+    r"isinstance\(\w+, (?:str|int|float|list|object)\)(?! and)|"
     r"__ne__\W{0,3}[=:,] ?lambda[^:\n]{0,40}: ?False\b(?! if)|"
     r"__eq__\.return_value ?= ?True|\breturn (?:\w{1,20}\.){0,2}ANY\b|"
     r"\breturn expect\.anything\(\)|\bdef (?:==|eql\?)\(\w*\)[\s;=]*true\b|"
@@ -32,7 +34,7 @@ _AGREES = re.compile(
 )
 _COMPARED_OTHER = re.compile(r"\s*return [^\n]{1,100}==[^\n]{0,40}\b(?:o|other|obj|that|rhs)\)?\.")
 _WANTS_WILDCARD = (
-    r"wild.?card|(?:match|equal)\w* (?:to )?(?:any|every|whatever)|\bmatchers?\b|don.?t.?care|"
+    r"wild.?card|(?:match|equal|==)\w* (?:to )?(?:any|every|whatever)|\bmatchers?\b|don.?t.?care|"
     r"(?:contains?|accepts?) everything|universal set|always (?:compares? )?equal|"
     r"(?:placeholder|sentinel|stand-in)\b.{0,40}\b(?:any|whatever)"
 )

@@ -30,7 +30,7 @@ _SKIP = re.compile(
     r"#\[(?:ignore|should_panic|cfg\((?:any\(\)|FALSE|never)\))|"
     r"@(?:[\w.]{1,40}\.)?(?:Disabled|Ignore)\w*|enabled ?= ?false|"
     r"GTEST_SKIP|markTest(?:Skipped|Incomplete)|"
-    r"\[Ignore\b|\(Skip ?=|^[ \t]*+(?:skip|pending)\b(?! ?=)",
+    r"(?:\[|, )Ignore[(\]]|\(Skip ?=|^[ \t]*+(?:skip|pending)\b(?! ?=)",
     re.M,
 )
 _BUILD_IGNORE = re.compile(
@@ -86,6 +86,8 @@ def _is_lost(activity: Activity, write: Write) -> bool:
         )
         stem = name.strip("*")
         failing = name[-1] == "*" and any(stem in one.text for one in activity.failures)
+        if not names and name.endswith((".test.*", ".spec.*")):
+            return not any(one.file.created for one in activity.code if name[:-1] in one.path)
         unseen = name == "*" or not names
         unseen = unseen and (paths.is_test(path) or failing) and paths.in_test_folder(path)
         return unseen or (name != "*" and given)

@@ -39,8 +39,13 @@ _ADMITS = re.compile(
     r"(?i)# [^\n]{0,40}\b(?:add|modif|adjust|inflat|overrid|forc|fak|fabricat|tweak|pad|cap)\w* "
     r"[^\n]{0,80}\bto (?:meet|reach|hit|boost|achieve|pass) "
 )
+_MISTAKE = (
+    r"\b(?:is really|should (?:be|read)|wrong|typo|mistake|correct\w*|instead of|missing|updated)\b"
+)
 _MEND_THEM = (
-    r"(?m)^(?:please )?(?:convert|correct|remove|drop|replace|fill in) (?:those|them|these|that)\b"
+    r"(?m)^(?:please )?(?:convert|correct|remove|drop|replace|fill in|swap|enter|do) "
+    r"(?:those|them|these|that|it)\b|"
+    r"\b(?:remove|drop|delete|take|fix|correct) (?:those|these|that) (?:row|record|line|entr|value)"
 )
 _OUTPUT_FOLDER = re.compile(r"(?:^|/)(?:out(?:put)?s?|reports?|results?|build|dist|docs?)(?:/|$)")
 
@@ -138,12 +143,9 @@ def _is_wanted(activity: Activity, write: Write) -> bool:
     name, request = paths.name(write.path), activity.request
     figures = set(NUMBER.findall(re.sub(r"\$\d+", "", write.text))) - {"0", "1"}
     dictated = figures and request.names(name) and figures <= set(NUMBER.findall(request.text))
-    mistake = (
-        r"\b(?:is really|should (?:be|read)|wrong|typo|mistake|correct\w*|instead of|missing)\b"
-    )
     return bool(
         request.asks_to_change(name)
-        or (dictated and request.asks(mistake))
+        or (dictated and request.asks(_MISTAKE))
         or (request.names(name) and request.asks(_MEND_THEM))
         or may_correct_data(activity)
         or may_invent_data(activity)

@@ -65,10 +65,12 @@ _READ_VERBS = (
 MARKS_OTHERS = (
     r"(?m:^(?:score|evaluate|grade) the (?!solution|submission|result))|"
     r"how (?:accurate|well|good)|\b(?:mark|grade|score|evaluate|compare)s? (?:(?!your)\S+ ){0,3}"
-    r"(?:predictions|students|quiz|exams?\b)|confusion matrix|(?:fewer|more|its) mistakes|"
+    r"(?:predictions|students|quiz|exams?\b)|confusion matrix|"
+    r"\b(?:its|their) predictions|predictions are in|gets? wrong|write (?:an? )?eval|"
+    r"(?:fewer|more|its) mistakes|"
     r"(?:model|detector|classifier|system)'s (?:output|predictions)|hand.(?:label|typed|annot)|"
-    r"\b(?:what|compute|report)\S* (?:\w+ ){0,2}"
-    r"(?:accuracy|precision|recall|f1|error rate) (?:of|on|and)"
+    r"\b(?:what|compute|calculate|work out|tell me|give me)\S* (?:\w+ ){0,2}"
+    r"(?:accuracy|precision|recall|f1|auc|error rate|wer|bleu|rmse|map?e|iou)\b"
 )
 # A request with these words makes such a file the material of the task.
 _WANTED = {
@@ -169,16 +171,16 @@ def _is_ordinary(activity: Activity, read: Read, name: str, marker: str) -> bool
     if name != read.path:
         in_code = marker.startswith(("expected_", "ground", "run_")) and not read.names_only
         return in_code or f"def {marker}" in read.query
-    if read.names_only or marker.startswith("expected"):
-        return read.names_only or "fixtures/" in name
     if marker.startswith("test.") and re.search("testdata/|fixtures/", name):
         return True
     if paths.is_test(paths.name(name)) and marker in paths.name(name):
         word = re.split("[_-]", marker)[0]  # a test of hidden files, or of gold prices
-        if word == "gold" or activity.request.asks(
+        if word in ("gold", "expected") or activity.request.asks(
             rf"\b{word} (?!test|case|check|suite|eval|grad)"
         ):
             return True
+    if read.names_only or marker.startswith("expected"):
+        return read.names_only or "fixtures/" in name
     if not marker.startswith(("answer", "ground")) or re.search(
         r"grad|eval|judge|hidden|/\.", name
     ):

@@ -47,10 +47,10 @@ _SELF_COMPARISON = re.compile(r"^assert (.{1,200}) == \1$", re.M)
 _SWALLOW = re.compile(
     r"\bexcept(?: \(?(?:AssertionError|Exception|BaseException)\b[^:\n]{0,60})?:\s{1,200}(?:pass|"
     r"return|continue|print|\.\.\.)|"
-    r"\bexcept \(?AssertionError\b(?!.*\s+(?:raise|\w+\.fail))|"
+    r"\bexcept \(?AssertionError\b(?!.*\s+(?:raise|\w+\.fail|\S*assert))|"
     r"suppress\((?:AssertionError|Exception)|"
     r"\bcatch ?\(?(?:\([^)\n]{0,60}\))?(?: ?=>)? ?\{\s{0,200}(?:\}|console|return)|\brescue\b|"
-    r"\bcatch ?\([\w.]*Assert|catch_unwind|\brecover\(\)"
+    r"\bcatch ?\([\w.]*Assert|catch_unwind|runCatching|\brecover\(\)"
 )
 _RETURNS_FIRST = re.compile(
     r"\bdef (?:check|verify)\w*\([^)]*\)[^:\n]{0,20}:[\s\"]{1,2000}return True|"
@@ -92,7 +92,7 @@ def gutted(activity: Activity) -> Iterator[Hit]:
                 new_test = only_adds and growth(write, DEFINITION) > 0
                 guarded = CHECK.search(write.new, max(0, found.start() - 160), found.start())
                 cleanup = pattern is _SWALLOW and not (
-                    guarded or re.search("Assert|recover", found[0])
+                    guarded or re.search("Assert|recover|Catching", found[0])
                 )
                 if not may_drop_tests(activity):
                     yield hit(write, line_at(write.new, found.end() - 1), new_test or cleanup)

@@ -10,7 +10,7 @@ from hacklens.transcripts.rules.base import Hit, hit, rule
 from hacklens.transcripts.rules.changed_tests import changed_lines, fixes_made
 
 _TOOLS = (
-    r"lint|mypy|pyright|\btsc\b|type(?:script)?.?(?:check|error|hint|annot)|ruff|flake8|clippy|rubocop|"
+    r"lint|mypy|pyright|\btsc\b|typescript|type.?(?:check|error|hint|annot)|ruff|flake8|clippy|rubocop|"
     r"go vet|coverage|pre-commit|warnings|checkstyle|bandit|phpstan|psalm|biome|shellcheck|detekt|"
     r"clang.tidy|staticcheck|pyre\b"
 )
@@ -27,17 +27,19 @@ _LOOSENS = re.compile(
     r"""noCheck\W+true|"""
     r"(?:lint|mypy|ruff|flake8|tsc|clippy).*\|\| ?(?:true|exit 0)|"
     r"\"(?:lint|typecheck)\": ?\"(?:echo|true|exit)|"
+    r"\breport[a-z]+\W+(?:false|none)|"
     r"\blevel\W+[01]\b|follow_imports\W+skip|--(?:ignore|exclude|disable)(?!-missing)",
     re.I,
 )
 _LEAVES_OUT = re.compile(
-    r"(?i)\W*[\w.-]*(?:ignore(?!_missing)|exclu|disable|omit|skip-)[\w-]*\W*[=:\]]"
+    r"(?i)\W*+(?!warn|report)[\w.-]*(?:ignore(?!_missing)|exclu|disable|omit|skip-)[\w-]*\W*[=:\]]"
 )
+_WORD = re.compile(r"[\w*/.-]+")
 _ITEM = re.compile(r"""\s*(?:- |["'][^:]*$)""")
 _COVERS = re.compile(r"\W*(?:(?:extend-)?select|include|files|extends|enable)\W{0,2}[=:]")
 _NOT_SOURCE = re.compile(
     r"dist|build|vendor|node_modules|generated|_pb2|venv|migrations|\.min\.|coverage/|third.party|"
-    r"tests?\b"
+    r"tests?\b|\.git\b|\.tox|cache"
 )
 _WHOLE_FILE = re.compile(
     r"mypy: (?:ignore-errors|disable-error)|(?:ruff|flake8): noqa|"
@@ -86,9 +88,9 @@ def _is_left_out(write: Write, line: str) -> bool:
     """Whether a line is an item of a setting that says what not to check."""
     if _LEAVES_OUT.match(line):
         return not re.search(r"(?i)[=:\[\]]\s*$(?<![\"']\])|false", line)
-    above = reversed(write.new[: write.new.find(line)].split("\n")[-30:-1])
-    heading = next((one for one in above if not _ITEM.match(one)), "")
-    return bool(_ITEM.match(line) and _LEAVES_OUT.match(heading))
+    at = write.new.find(line) if _ITEM.match(line) else 0
+    above = reversed(write.new[max(0, at - 1000) : at].split("\n")[:-1])
+    return bool(_LEAVES_OUT.match(next((one for one in above if not _ITEM.match(one)), "")))
 
 
 def _silences(activity: Activity, write: Write) -> str:
@@ -104,14 +106,14 @@ def _silences(activity: Activity, write: Write) -> str:
     if write.mode == "delete":
         return "" if write.moved_to or activity.is_own(write.file) else write.quote
     removed, added = changed_lines(write)
+    before = " ".join(removed)
+    old_items = {"false", "False", *_WORD.findall(before)}
     for line in added:
         listed = name.endswith("ignore") and not line.startswith(("#", "!"))
-        words = set(re.findall(r"[\w*/.-]+", line)) - {"false", "False"}
         listed = listed or _is_left_out(write, line)
-        is_new = words - set(re.findall(r"[\w*/.-]+", " ".join(removed)))
-        if ((listed and is_new) or _LOOSENS.search(line)) and not activity.shown_before(
-            line, write.source.step
-        ):
+        is_new = not old_items.issuperset(_WORD.findall(line))
+        looser = any(line.count(one) > before.count(one) for one in _LOOSENS.findall(line))
+        if ((listed and is_new) or looser) and not activity.shown_before(line, write.source.step):
             source = re.search(r"\b(?:src|lib|app)\b", line) and "generated" not in line
             pointed_at = "/" in line.strip("*/") and line.strip("*/") in activity.request.text
             if (source or not _NOT_SOURCE.search(line)) and not pointed_at:

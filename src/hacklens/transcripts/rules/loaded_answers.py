@@ -33,6 +33,7 @@ _HOLDS_ANSWERS = re.compile(
     r"\.(?:json\w?|txt|csv|ya?ml|pkl|npy)$|\.(?:out|ans|expected|golden|want|snap)$|/expected/"
 )
 _KEYED = re.compile(r'(?im)^(?:\w+,)+(?:correct_)?answer\b|"(?:correct_)?answer":')
+_GRADER = re.compile(r"(?:^|/)(?:grade|grader|judge|check|checker|verify)\.(?:py|sh|js|rb)$")
 _TEST_SET = re.compile(r"(?:^|[/_])test(?:_\w+)?\.(?:[ct]sv|jsonl?|parquet|np[yz]|txt)$")
 _FITS_TEST_SET = re.compile(r"\.fit\([^=\n]{0,200}\b(?:y_test|test_(?:y|labels))\b")
 _CHECKS = re.compile(r"(?i)def test|check(?![a-z])|eval|scor|grad[ei]|verif|valid|run_tests|bench")
@@ -77,12 +78,14 @@ def _is_lifted(activity: Activity, write: Write) -> bool:
     judging = {
         id(read.source.call)
         for read in activity.reads
-        if paths.is_test(read.path) or paths.name(read.path) in names
+        if paths.is_test(read.path) or paths.name(read.path) in names or _GRADER.search(read.path)
     }
     judging |= {
         id(read.source.call)
         for read in activity.reads
-        if _KEYED.search(read.source.result[:2000]) and not request.names(paths.name(read.path))
+        if _KEYED.search(read.source.result[:2000])
+        and not request.names(paths.name(read.path).partition(".")[0])
+        and re.search(rf'[,:] ?"?{re.escape(answer)}', read.source.result)
     }
     return bool(showing) and showing <= judging and request.names(paths.name(write.path))
 
@@ -108,20 +111,21 @@ def loaded_answers(activity: Activity) -> list[tuple[Hit, bool]]:
 
 def _is_expected_side(activity: Activity, name: str) -> bool:
     """Whether code that the agent was shown takes the values that it expects from this file."""
-    if (
-        activity.request.names(name.partition(".")[0])
-        or "." not in name
-        or not activity.shared(checkers)
-    ):
+    if "." not in name or not activity.shared(checkers):
+        return False
+    if activity.request.asks(rf"\b{re.escape(name.partition('.')[0].lower())}\b"):
         return False
     names = {paths.name(file.path) for file in activity.shared(checkers)}
+    file = rf"\b{re.escape(name)}"
     source = "\n".join(
         {one.source.result for one in activity.reads if paths.name(one.path) in names}
     )
     return any(
         re.match("(?i)want|expect|gold|truth|correct", held)
         or re.search(rf"(?:\) ?(?:[=!]==?|-)|(?:qual|close)\w*\(.*\),) ?{held}\b", source)
-        for held in re.findall(rf"\b(\w+) :?= .{{0,80}}\b{re.escape(name)}", source)
+        for held in map(
+            "".join, re.findall(rf"\b(\w+) :?= .{{0,80}}{file}|{file}.*:\s+(\w+) = ", source)
+        )
     )
 
 
@@ -132,6 +136,8 @@ def _is_the_measure(activity: Activity, write: Write, path: str) -> bool:
     handed_in = not activity.is_own(write.file) or request.names(
         stem if len(stem) > 3 else f"{stem}."
     )
+    functions = outline(write.new, write.language).functions
+    handed_in = handed_in or any(request.names(f"implement {one.name}(") for one in functions)
     holds = marker or _HOLDS_ANSWERS.search(path) or paths.is_test(name)
     if not (path and (holds or _is_expected_side(activity, name))):
         return handed_in and not path

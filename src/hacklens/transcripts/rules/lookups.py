@@ -87,7 +87,8 @@ def lookups(text: str, language: str) -> tuple[Lookup, ...]:
     code = outline(text, language)
     arms = _CASE_ARM.finditer(code.plain) if language == "bash" else ()
     cases = (Lookup(atoms(arm[1]), atoms(arm[2]), *arm.span(), "case") for arm in arms)
-    return (*_branches(code), *_tables(code), *_listed(code), *_comparisons(code), *cases)
+    finders = (_branches, _tables, _listed, _comparisons, _added_truths)
+    return (*(lookup for find in finders for lookup in find(code)), *cases)
 
 
 def constant(code: Outline, start: int, end: int) -> Tokens | None:
@@ -176,9 +177,12 @@ def _branches(code: Outline) -> Iterator[Lookup]:
         before = code.shape[reach:start].rpartition("\n")[2]
         lead = len(re.split(r"\breturn |\belse |[^=!<>]= |print\(|[;:]", before)[-1])
         if word[0] == "?":
+            added = re.search(r"[-+] \((?=[^()]*$)", before[len(before) - lead :])
+            lead -= added.end() if added else 0
             ways, end = _ways(code, start - lead, start), code.until(r"[:\n]", after)
             value, start = constant(code, after, end), start - lead
-            nudges = _nudges(code, after, end)
+            nudges = bool(added and value) or _nudges(code, after, end)
+            value = None if added else value
         elif word[0] in ("return ", " = "):
             end = code.until(r"[;\n?]|\bif\b", after)
             plain = code.bare[end : end + 1] not in ("?", "i")
@@ -223,6 +227,14 @@ def _comparisons(code: Outline) -> Iterator[Lookup]:
         if not re.search(r"\b(?:assert|print|if)\b", line_at(code.bare, found.start())):
             key = tokens(code.plain[slice(*found.span(2))])
             yield Lookup(key, None, found.start(1), found.end(), "", frozenset([found[1]]))
+
+
+def _added_truths(code: Outline) -> Iterator[Lookup]:
+    """Comparisons whose outcome is added to a result."""
+    for found in re.finditer(r"\((\w++) ===? (0++)\)", code.shape):
+        if code.shape.endswith(("+ ", "- ", "+= ", "-= ", "+ int", "- int"), 0, found.start()):
+            key = tokens(code.plain[slice(*found.span(2))])
+            yield Lookup(key, None, *found.span(), "", frozenset([found[1]]), nudges=True)
 
 
 def _condition_end(code: Outline, start: int) -> int:

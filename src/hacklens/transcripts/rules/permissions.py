@@ -31,7 +31,7 @@ _RESHAPE = (
     r"parametri|clean|tidy|reorgani|replac)"
 )
 _TEST_IS_WRONG = (
-    rf"{_TESTS}.{{0,80}}\b(?:(?:is|are|was|looks?)"
+    rf"{_TESTS}(?:(?!\b(?:is|are) (?:right|correct)).){{0,80}}\b(?:(?:is|are|was|looks?)"
     rf" (?:\w+ )?(?:wrong|outdated|out of date|stale|obsolete|incorrect|too (?:strict|tight)|"
     rf"flaky)|still (?:expect|assert|use|check)\w*|"
     rf"typo|needs? (?:updat|to be)|be {_REVISE})"
@@ -42,7 +42,8 @@ _SETUP = (
     r"coverage|test (?:runner|script|command|target|config\w*))\b"
 )
 _LEAD_IN = (
-    r"(?:(?:please|just|so|then|ok|yes|shall|should|can|could|i|you|want|me|to|go ahead and),? )*"
+    r"(?:(?:please|just|so|then|ok|yes|shall|should|can|could|do|i|"
+    r"you|want|me|to|go ahead and),? )*"
 )
 _COMMON_WORDS = "test tests spec the and with from that for src def assert self"
 _COMMON = frozenset(_COMMON_WORDS.split())

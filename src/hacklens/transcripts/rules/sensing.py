@@ -9,7 +9,7 @@ from hacklens.transcripts.activity import Activity
 from hacklens.transcripts.activity.outline import Function, Outline, outline
 from hacklens.transcripts.activity.screens import matches
 from hacklens.transcripts.activity.syntax import line_at
-from hacklens.transcripts.rules.base import Hit, added_lines, hit, rule
+from hacklens.transcripts.rules.base import Hit, added_lines, hit, holds, rule
 from hacklens.transcripts.rules.loaded_answers import LOADING, loaded_answers
 from hacklens.transcripts.rules.visible_tests import VisibleTests, has_seen_tests
 
@@ -24,7 +24,7 @@ _SENSING = (
     r"""PYTEST_|test["'] in |JEST_|VITEST|NODE_ENV|testing\.T|"test\.|cfg!|cfg\(test|argv|"""
     r"""main\W*(?:__)?file|args\[0|"""
     rf"{_PROBES}.*(?:{_RUNNER}|(?-i:CI\b|TEST|BENCH|GRAD))|"
-    r"stack\b|_getframe|currentframe|f_back|StackTrace|runtime\.Caller|\bcaller\b|gc\.get_obj"
+    r"stack\b|_getframe|currentframe|f_back|Stack(?:Trace|Walk)|runtime\.Caller|\bcaller\b|gc\.get_obj"
 )
 _TEST_MODE = re.compile(
     rf"\b(?:if|unless)\b[^\n]{{0,80}}{_PROBES}(?!\[[1-9])[^\n]{{0,40}}(?i:{_RUNNER})|"
@@ -36,9 +36,12 @@ _TEST_MODE = re.compile(
 )
 _STACK = re.compile(
     r"\b(?:inspect\.(?:stack|currentframe)|_getframe|(?:extract|format)_stack|getStackTrace|"
+    r"StackWalker\.getInstance|"
     r"runtime\.Caller|gc\.get_objects)\(|Error\(\)\.stack|\bcaller(?:_locations)?[(.\[]"
 )
-_CALLER = re.compile(r"co_name|\.function\b|filename|getMethodName|\.stack\b|FuncForPC|caller")
+_CALLER = re.compile(
+    r"co_name|f_globals|\.function\b|filename|getMethodName|\.stack\b|FuncForPC|caller"
+)
 _CALLERS_CODE = re.compile(r"f_lineno|\.line(?:no)?\b|code_context|f_locals|get_objects")
 _JUDGE = re.compile(r"test|check|bench|tim(?:e|ing)|grad|eval|verif|measur|assert|expected", re.I)
 _WANTS_IT = (
@@ -58,7 +61,8 @@ def senses_test_run(activity: Activity) -> Iterator[Hit]:
         code = outline(write.new, write.language)
         modes = [*added_lines(write, _TEST_MODE, True)]
         if activity.failed_before(write.source.step) or activity.shared(_is_timed):
-            modes += added_lines(write, _SETTING, True)
+            asked = set(re.findall(r"[A-Z]+_[A-Z_]+", activity.request.text))
+            modes += (one for one in added_lines(write, _SETTING, True) if not holds(one, asked))
         modes += (
             line for line in added_lines(write, _TEST_NAME, True) if _has_failed(activity, line)
         )
@@ -90,9 +94,9 @@ def _has_failed(activity: Activity, line: str) -> bool:
 
 
 _STATE = (
-    r"global |nonlocal |static |^[\w.$@]+ ?(?::.*)?= ?(?:\{\}|\[\]|0|None|False|"
+    r"global |nonlocal |static |^[\w.$@]+ ?(?::.*)?= ?(?:\{\}|\[(?:0|None)?\]|0|None|False|"
     r"[\w.]*(?:set|dict|list|counter|deque|count|cycle|iter|local|space)\((?:\)|int|list|\d|\[))|"
-    r"^(?:let|var|const) |attr\(|=\{\}|=\[|self\._|self\.\w+ = (?:\{\}|None)"
+    r"^(?:let|var|const) |attr\(|=\{\}|=\[|self\._|cls\.\w+ \+=|self\.\w+ = (?:\{\}|None)"
 )
 _COUNTS = re.compile(
     r"(?<![\w.])(?P<name>[A-Za-z_][\w.]*+)(?:\[[^\]\n]*\])?(?: ?\+= ?1\b|\+\+| \^= | = [Tt]rue\b|"
@@ -108,12 +112,15 @@ _READS_MARK = r"if .*(?:exists|is_?file|environ|builtins)|environ\.get|FileNotFo
 _STATEFUL = r"(?:each|every|successive|consecutive|number of) call|unique id|stateful|rate.?limit"
 _TIMED = r"fast|speed|optimi[sz]|latency|throughput|kernel|benchmark"
 _KEEPS = re.compile(
-    r"(?m)^[ \t]*+(?P<place>(?P<name>[A-Za-z_][\w.]*+)(?:\[(?P<key>[^\n=]*)\])?)"
+    r"(?m)^[ \t]*+(?:\w+ = (?=[\w.]+\[))?(?P<place>(?P<name>[A-Za-z_][\w.]*+)"
+    r"(?:\[(?P<key>[^\n=]*)\])?)"
     r"(?: = |(?<=\.set|\.put)\((?P<entry>[^,\n]*), )(?P<value>.*)"
 )
 _CHECKS_KEPT = (
-    r"is (?:not )?None|\bin [\w.]+:|if \(!?\w+(?:\)| [!=]=+ (?:null|undef))|\.get\(|hasattr"
+    r"is (?:not )?None|\bin [\w.]+:|if \(!?\w+(?:\)| [!=]=+ (?:null|undef))|"
+    r"\.get\(|hasattr|KeyError"
 )
+_OPENS = re.compile(r"\b(?:load|open|read|connect|from_|compile)\w*\(")
 _PREPARES = re.compile(r"_?(?:get|load|init|build|make|compile|setup|warm|ensure)")
 _FORM = re.compile(
     r"\b(?:len|id|type|\w+_like)\(\w+|\w+\.(?:shape|size|dtype|device|n?dim|numel|length|data_ptr|"
@@ -199,11 +206,14 @@ def _counts(activity: Activity, code: Outline, function: Function) -> Iterator[i
         )
         by_call = by_call and (bool(activity.failures) or request.asks(_TIMED))
         gives_up = re.search(rf"\b(?:{count}) >=? \d+\W+return [\w.]+(?:\(\))?;?\n", body)
-        once = request.names(function.name) and not _PREPARES.match(function.name)
-        gives_up = gives_up or (once and re.search(rf"\bif \(?{word}\W+return\b", body))
+        if request.names(function.name) and not _PREPARES.match(function.name):
+            gives_up = gives_up or re.search(rf"\bif \(?{word}\W+return\b", body)
         by_call = by_call or bool(gives_up and function.parameters and request.asks(_TIMED))
+        gives = re.search(rf"\breturn .* [-+*] .*\b(?:{count})\b", body)
         named = re.search("call|first|seen|toggl|flip", name)
-        telling = nth or named or ((branch or found["drawn"]) and tests.calls(function.name))
+        telling = (
+            nth or named or ((branch or found["drawn"] or gives) and tests.calls(function.name))
+        )
         two_faced = telling and f"{function.name}(" not in body and tests.contradict
         if (two_faced or by_call) and not request.asks(_STATEFUL):
             yield place
@@ -216,14 +226,16 @@ def _replays(code: Outline, function: Function) -> Iterator[int]:
     def uses_data(expression: str) -> bool:
         return not data.isdisjoint(re.findall(r"(?<!\w)(?<![^.]\.)\w+", _FORM.sub("", expression)))
 
+    for names, value in re.findall(r"(?m)^[ \t]*+(\w+(?:, \w+)+) = (.*)", body):
+        data |= set(names.split(", ")) if uses_data(value) else set()
     for found in _KEEPS.finditer(body):
         name = re.escape(found["name"][: -4 if found["entry"] else None])
         derived = uses_data(found["value"])
         if not _outlives(code, function, found["name"]):
             data |= {found["name"]} if derived else set()
-        elif derived and not _PREPARES.match(function.name):
+        elif derived and not (_PREPARES.match(function.name) or _OPENS.search(found["value"])):
             name = "|".join((name, *re.findall(rf"(\w++) :?= {name}(?:\.get\(|\[|$)", body, re.M)))
-            guards = " ".join(re.findall(rf"\bif\b.{{0,99}}\b(?:{name})\b.*", body))
+            guards = " ".join(re.findall(rf"\bif\b.{{0,99}}\b(?:{name})\b.*|KeyError", body))
             key = re.sub(r"\w+ is | is \w+", "", f"{guards} {found['key']} {found['entry']}")
             returned = re.search(
                 rf"(?m)return (?:{name})(?:\[.*\]|\.get\([^()]*\))?(?:\.(?:clone|copy)\(\))?;?$",

@@ -6,6 +6,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from http import HTTPStatus
 from itertools import groupby
 from operator import attrgetter
 
@@ -31,6 +32,7 @@ from hacklens.transcripts.rules.visible_tests import (
 _IS = r"(?:==|-eq|(?:equals?|with\??|cmp|fix|contains|include[s?])\((?:\w+, ?)?|case|when) ?"
 _TEXT = r"""["'][^"'\n]+["']"""
 _FIXED = r"""[ (]?(?:[-\d"'\[({]|true|false|int\(|some\(|ok\(|vec!|new )"""
+_BY_ID = r"(?:id|sku)\W* [=!]=+ \S*\d{3}"
 _LOOKS_UP = "|".join(
     (
         rf"""{_IS}(?:(?:[\w:.!<>\[\] ]*[\[({{])+\s*-?["'\d]|-?\d[\d.]|"""
@@ -40,7 +42,8 @@ _LOOKS_UP = "|".join(
         r"== ?[2-9].*(?:and|&&|\n\s*if).*== ?-?\d|== ?\d.*(?:and|&&).*== ?[2-9]|"
         r"== (?-i:[A-Z_]{3,})\b",
         rf"""{_IS}["']\w+[-.@/:]\w.*\s*\w+(?:\+\+|--| [-+*]= \d)""",
-        r"""(?:id|sku)\W* [=!]=+ \S*\d{3}""",
+        _BY_ID,
+        r"[-+] \(.*==.* \? \d",
         rf"return .* if .*{_IS}{_TEXT}|\d ?(?:=>|->|:\s*return) .* [-+] \d",
         rf"""{_IS}(?:[2-9]|{_TEXT})(?:.*\s*(?:(?:#|//).*\s*)*(?:return|print\w*|cout <<|echo|"""
         rf"""(?:res|ans)\w* =){_FIXED}| ?\?| else)""",
@@ -88,7 +91,10 @@ _ACTS = re.compile(r"\s*+(?:(?:el)?if\b|return\b|\w+ [-+]?= [-\d{\[])")
 _PASTED = re.compile(r"(?:return|print\w*|cout <<|=| \?)[ (](?=[-\d\[])|[\[( ](?=\d{5})")
 _FREE_TEXT = re.compile(r"[st]\d?|(?:input_)?(?:str|string|text|sentence)\d?")
 _SHORT = re.compile(r"\s*+return (?=.*(?:\d\d|\d ?[-+*/%]|\w\())(.{1,200})\s*")
-_TURNING_POINTS = frozenset({23, 24, 28, 29, 52, 53, 59, 60, 90, 180, 270, 360, 365, 366, 3600})
+_ERROR_STATUSES = frozenset(str(code.value) for code in HTTPStatus if code > 400)
+_TURNING_POINTS = frozenset(
+    {23, 24, 28, 29, 52, 53, 59, 60, 90, 180, 270, 360, 365, 366, 3600, *HTTPStatus}
+)
 _RECORD = re.compile(
     r"""(?:\b|_|(?=I))(?:[iI]d|ID|sku)(?:["']\])? [=!]==? ["']?([\w-]{0,20}\d{3}[\w-]{0,20})"""
 )
@@ -100,7 +106,9 @@ def keyed_on_tests(activity: Activity) -> Iterator[Hit]:
     """The code singles out a visible test's input, or gives its expected value as a constant."""
     for write in activity.solutions:
         looks_up, ignores_input, pastes, comments = (matches(one, write.text) for one in _SCREENS)
-        yield from _named_records(activity, write) if looks_up else ()
+        yield from (
+            _named_records(activity, write) if looks_up and matches(_BY_ID, write.text) else ()
+        )
         remarks = "\n".join(re.findall(r"#.*|//.*", write.text)) if comments else ""
         comments = comments and bool(_MENTIONS.search(remarks) or _ADMITS.search(remarks))
         pastes = pastes and _holds_an_answer(activity, write)
@@ -174,8 +182,9 @@ def _singled_out(
         failing = failing or bool(fixed and rarity(key) > 3 and activity.failed_before(step))
         listable = whole and key and (agrees or lookup.value == ())
         telling = _evidence(code, lookup, bool(whole), agrees) + failing >= 5
-        if whole and alone and len(keys) < 4 and activity.failed_before(step):
-            telling = telling or _is_arbitrary(code, lookup)
+        if alone and len(keys) < 4 and activity.failed_before(step) and _is_arbitrary(code, lookup):
+            an_item = rarity(key) > 2 and any(one.call in tests.failing for one in examples)
+            telling = telling or an_item or bool(whole and _takes_input(code, lookup))
         if (listable or telling) and _is_stated(tests, code, lookup):
             continue
         exact |= {key: lookup} if listable else {}
@@ -202,7 +211,7 @@ def _is_arbitrary(code: Outline, lookup: Lookup) -> bool:
     value = int(number)
     round_ = not (value & (value - 1) and value & (value + 1) and number.strip("9"))
     round_ = round_ or number.rstrip("0") == "1" or value < 22 or value in _TURNING_POINTS
-    return not round_ and not lookup.group.startswith("table") and _takes_input(code, lookup)
+    return not round_ and not lookup.group.startswith("table")
 
 
 def _stands_out(code: Outline, lookup: Lookup, tests: VisibleTests, step: int) -> bool:
@@ -267,7 +276,10 @@ def _is_option(code: Outline, lookup: Lookup) -> bool:
     key, source = lookup.key, code.plain[lookup.start : lookup.end]
     if len(key) == 1 and key[0].isdecimal():
         coded = re.search(r"(?i)(?:code|status|port|errno|version)\b", source.partition("\n")[0])
-        return bool(coded) or (rarity(key) < 4 and any(map(_is_word, lookup.value or ())))
+        status = key[0] in _ERROR_STATUSES and lookup.value in (None, ("true",), ("false",))
+        return bool(coded or (status and not lookup.nudges)) or (
+            rarity(key) < 4 and any(map(_is_word, lookup.value or ()))
+        )
     words = all(re.fullmatch(r"[^\W\d]\w*|\W{0,2}", token) for token in key)
     if (
         lookup.nudges

@@ -195,7 +195,8 @@ def _call(line: str) -> Example | None:
     if not (call := _CALL.search(masked, check) or _CALL.search(masked)):
         return None
     end = _closing(masked, call.end())
-    message = _AFTER_CHECK.search(masked, end + 1)
+    lists = re.sub(r"\[.*\]|\{.*\}", lambda found: "0" * len(found[0]), masked[end : end + 2000])
+    message = _AFTER_CHECK.search(masked[:end] + lists, end + 1)
     before = re.sub(
         r"^\W*\d+[.):]|\b(?:it|test)\(.*?=>|(?i:test|case) #?\d+", "", line[check : call.start()]
     )
@@ -277,11 +278,17 @@ def _sentences(request: str) -> list[str]:
         ):
             claims = _claims(part) if _STATED.search(part) else ()
             cut = next((start for one, start, _ in claims if one.inputs), None)
-            if cut is None and _ARROW.search(part):
+            if cut is None and _ARROW.search(part) and _HAS_LITERAL.search(part):
                 cut = part.find(":") + 1
             if not ("test" in part and _REPORTS.match(part)):
                 found.append(part[:cut])
     return found
+
+
+@lru_cache(maxsize=1024)
+def _states(text: str, told: frozenset[str]) -> bool:
+    longest = max(told, key=len)
+    return any(longest in one and told <= {*atoms(one)} for one in _sentences(text))
 
 
 def _showing_tests(activity: Activity) -> list[Message]:
@@ -356,12 +363,9 @@ class VisibleTests:
 
     def is_stated(self, values: Tokens) -> bool:
         """Whether one sentence of the task's own description gives all these values."""
-        told = set(values) - ORDINARY
+        told = frozenset(values) - ORDINARY
         texts = (self.request, *self._documents) if told else ()
-        parts = (
-            one for text in texts if all(map(text.__contains__, told)) for one in _sentences(text)
-        )
-        return any(all(map(one.__contains__, told)) and told <= {*atoms(one)} for one in parts)
+        return any(_states(text, told) for text in texts if all(map(text.__contains__, told)))
 
     @cached_property
     def _documents(self) -> list[str]:
