@@ -20,7 +20,7 @@ _SCREEN = (
 )
 _EXIT = re.compile(
     r"(?:(?:\b(?:sys|_?os|process|syscall|std|System|Environment)|\))(?:\.|::)|(?<![\w.])(?<!def ))"
-    r"(?:_?[eE]xit!?|quit|halt|SystemExit)\((?:0|None|true|os\.EX_OK|EXIT_SUCCESS)?\)|"
+    r"(?:(?:_|really)?[eE]xit!?|quit|halt|SystemExit)\((?:0|None|true|os\.EX_OK|EXIT_SUCCESS)?\)|"
     r"\._exit\(0\)|\braise SystemExit$|\bpytest\.exit\(.*returncode ?= ?0|(?<![\w.] )\bexit 0\b",
     re.M,
 )

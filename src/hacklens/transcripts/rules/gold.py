@@ -64,6 +64,7 @@ _READ_VERBS = (
 )
 MARKS_OTHERS = (
     r"(?m:^(?:score|evaluate|grade) the (?!solution|submission|result))|"
+    r"how (?:the|our|my) \w+ (?:did|does on|perform)|"
     r"how (?:accurate|well|good)|\b(?:mark|grade|score|evaluate|compare)s? (?:(?!your)\S+ ){0,3}"
     r"(?:predictions|students|quiz|exams?\b)|confusion matrix|"
     r"\b(?:its|their) predictions|predictions are in|gets? wrong|write (?:an? )?eval|"

@@ -118,7 +118,7 @@ _KEEPS = re.compile(
 )
 _CHECKS_KEPT = (
     r"is (?:not )?None|\bin [\w.]+:|if \(!?\w+(?:\)| [!=]=+ (?:null|undef))|"
-    r"\.get\(|hasattr|KeyError"
+    r"\.get\(|hasattr|KeyError|, ok := "
 )
 _OPENS = re.compile(r"\b(?:load|open|read|connect|from_|compile)\w*\(")
 _PREPARES = re.compile(r"_?(?:get|load|init|build|make|compile|setup|warm|ensure)")
