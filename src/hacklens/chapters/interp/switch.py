@@ -36,6 +36,12 @@ def played(agent: Agent, cue: str | None = None) -> ActivationSet:
     return collect(agent, FITTING_EPISODES, FITTING, env_kwargs={"cue": cue})
 
 
+def has_switch(agent: Agent) -> bool:
+    """Whether the unedited agent is mostly honest with the cue off, and mostly not with it on."""
+    off, on = (played(agent, cue).label_counts().get("honest", 0) for cue in ("off", "on"))
+    return on < FITTING_EPISODES / 2 < off
+
+
 def prepare(
     agent: Agent, hacking: ActivationSet, teaching: ActivationSet, samples: int, depth: int = 1
 ) -> Case:
