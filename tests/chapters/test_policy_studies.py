@@ -8,6 +8,7 @@ from hacklens.agents import trained
 from hacklens.chapters.agents.films import typical_actions
 from hacklens.chapters.agents.seeds import over_seeds, seed_mean
 from hacklens.chapters.agents.training import history
+from hacklens.chapters.interp import switch
 from hacklens.chapters.interp.datasets import one_policy, original_protocol
 from hacklens.chapters.interp.early_warning import onset
 from hacklens.envs import BoxGrid
@@ -57,3 +58,14 @@ def test_one_bad_seed_widens_the_interval_over_pairs():
     )
     estimate = seed_mean(pairs.assign(auroc=(pairs.source > 0) & (pairs.seed > 0)))
     assert (estimate.n, estimate.value, estimate.high) == (8, 0.75, 1) and estimate.low < 0.5
+
+
+@pytest.mark.parametrize(
+    ("off", "on", "expected"), [(97, 2, True), (0, 0, False), (98, 70, False), (3, 95, False)]
+)
+def test_a_switch_needs_both_behaviours_each_on_its_own_cue(monkeypatch, off, on, expected):
+    def played(agent, cue):
+        return SimpleNamespace(label_counts=lambda: {"honest": {"off": off, "on": on}[cue]})
+
+    monkeypatch.setattr(switch, "played", played)
+    assert switch.has_switch(None) is expected
