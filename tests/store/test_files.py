@@ -131,3 +131,10 @@ def test_an_append_to_a_full_disk_leaves_no_part_of_itself(tmp_path):
         with pytest.raises(OSError, match="No space"):
             store.append(file, b"the second\n")
     assert (tmp_path / "log").read_bytes() == b"first\n"
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_table_of_many_columns_is_saved_quietly(tmp_path):
+    table = pd.DataFrame({f"metric_{n}": [0.5] for n in range(300)})
+    store.save_table(tmp_path / "wide.csv", table.astype(object))
+    pd.testing.assert_frame_equal(store.load_table(tmp_path / "wide.csv"), table)

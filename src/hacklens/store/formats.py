@@ -116,7 +116,8 @@ def load_arrays(
 def save_table(path: StrPath, table: pd.DataFrame) -> None:
     """Write a table's columns (not its index) as CSV, with a last column `format_version`."""
     safe = _map_text(table, lambda text: f"'{text}" if _FORMULA.match(text) else text)
-    stamped = safe.assign(format_version=TABLE_VERSION)
+    # The copy joins the columns' blocks, without which pandas warns about a wide table.
+    stamped = safe.copy().assign(format_version=TABLE_VERSION)
     write_text(path, stamped.to_csv(index=False, lineterminator="\n"))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import os
 import subprocess
 import time
 from collections.abc import Callable
@@ -74,7 +75,8 @@ def peer_speed(python: str, updates: int, repeats: int) -> pd.DataFrame:
     }
     asked = json.dumps({"ppo": ppo, "updates": updates, "repeats": repeats, "actions": plan})
     script = [python, "-I", str(Path(__file__).with_name("peer_ppo.py"))]
-    done = subprocess.run(script, input=asked, capture_output=True, text=True)
+    env = os.environ | {"MPLBACKEND": "agg"}  # the peer lacks a notebook's plotting backend
+    done = subprocess.run(script, input=asked, env=env, capture_output=True, text=True)
     if done.returncode:
         raise ValueError(f"{python} could not run rejax: {done.stderr[-500:]}")
     peer = json.loads(done.stdout)
