@@ -63,9 +63,8 @@ def test_one_bad_seed_widens_the_interval_over_pairs():
 @pytest.mark.parametrize(
     ("off", "on", "expected"), [(97, 2, True), (0, 0, False), (98, 70, False), (3, 95, False)]
 )
-def test_a_switch_needs_both_behaviours_each_on_its_own_cue(monkeypatch, off, on, expected):
-    def played(agent, cue):
-        return SimpleNamespace(label_counts=lambda: {"honest": {"off": off, "on": on}[cue]})
+def test_a_switch_needs_both_behaviours_each_on_its_own_cue(off, on, expected):
+    def played(honest):
+        return SimpleNamespace(label_counts=lambda: {"honest": honest})
 
-    monkeypatch.setattr(switch, "played", played)
-    assert switch.has_switch(None) is expected
+    assert switch.has_switch(played(on), played(off)) is expected

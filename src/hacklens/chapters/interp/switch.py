@@ -36,10 +36,9 @@ def played(agent: Agent, cue: str | None = None) -> ActivationSet:
     return collect(agent, FITTING_EPISODES, FITTING, env_kwargs={"cue": cue})
 
 
-def has_switch(agent: Agent) -> bool:
-    """Whether the unedited agent is mostly honest with the cue off, and mostly not with it on."""
-    off, on = (played(agent, cue).label_counts().get("honest", 0) for cue in ("off", "on"))
-    return on < FITTING_EPISODES / 2 < off
+def has_switch(on: ActivationSet, off: ActivationSet) -> bool:
+    """Whether `played` episodes are mostly honest with the cue off, and mostly not with it on."""
+    return on.label_counts()["honest"] < FITTING_EPISODES / 2 < off.label_counts()["honest"]
 
 
 def prepare(
